@@ -1,0 +1,38 @@
+"""The first stage: source files become one RDF graph, with sugar and composites expanded."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from jvrunner.graph.catalog import Catalog
+from jvrunner.graph.classes import check_classes
+from jvrunner.graph.composites import expand_composites
+from jvrunner.graph.description import Description
+from jvrunner.graph.library import load_library
+from jvrunner.graph.sources import load_sources
+from jvrunner.graph.sugar import expand_chains, expand_explicit_channels
+from jvrunner.graph.values import fill_parameters, normalise_values
+
+
+def describe(path: Path, parameters: Mapping[str, str]) -> tuple[Description, Catalog]:
+    """Read `path` and all that it uses. Faults are collected in the description, not raised."""
+    description = Description(path)
+    load_sources(description, path)
+    load_library(description)
+    catalog = Catalog(description)
+    if description.readable:
+        check_classes(description, catalog)
+        expand_explicit_channels(description)
+        fill_parameters(description, catalog, parameters)
+        expand_chains(description)
+        expand_composites(description, catalog)
+        normalise_values(description, catalog)
+    return description, catalog
+
+
+def describe_library(paths: Iterable[Path]) -> tuple[Description, Catalog]:
+    """Every declaration that is built in, installed, or in one of the files."""
+    description = Description(Path("library.ttl"))
+    for path in paths:
+        load_sources(description, path)
+    load_library(description, everything=True)
+    return description, Catalog(description)

@@ -1,0 +1,145 @@
+"""The declarations in a graph: which processors exist, with which ports and properties."""
+
+from dataclasses import dataclass
+
+from rdflib import RDF, RDFS, SH
+from rdflib.term import Node
+
+from jvrunner.graph.description import Description
+from jvrunner.graph.vocabulary import JVM, local_name
+
+
+@dataclass(frozen=True)
+class Port:
+    node: Node
+    name: str
+    carries: Node | None
+    optional: bool
+    any_name: bool
+
+
+@dataclass(frozen=True)
+class Property:
+    """A SHACL property shape, read as the declaration of an argument."""
+
+    shape: Node
+    path: Node
+    name: str
+    datatypes: tuple[Node, ...]
+    """What a value, or each member of a list, may be. Empty when any will do."""
+    default: Node | None
+    is_list: bool
+    many: bool
+    required: bool
+    syntax: Node | None
+    secret: bool
+
+
+@dataclass(frozen=True)
+class Declaration:
+    iri: Node
+    comment: str
+    readers: dict[str, Port]
+    writers: dict[str, Port]
+    properties: dict[Node, Property]
+    steps: tuple[Node, ...]
+    """The chain of a composite."""
+
+    def reader(self, name: str) -> Port | None:
+        return self.readers.get(name) or next((p for p in self.readers.values() if p.any_name), None)
+
+
+class Catalog:
+    def __init__(self, description: Description) -> None:
+        self._description = description
+        self._by_path: dict[Node, Property] = {}
+        for shape in description.subjects(SH.path):
+            declared = self._property(shape)
+            if declared.path not in self._by_path or declared.datatypes:
+                self._by_path[declared.path] = declared
+        self.declarations = {iri: self._declare(iri) for iri in description.instances(JVM.Processor)}
+        for declaration in self.declarations.values():
+            self._inherit_ports(declaration, set())
+
+    def of(self, node: Node) -> Declaration | None:
+        """The declaration of the processor that `node` is an instance of."""
+        kinds = self._description.values(node, RDF.type)
+        return next((self.declarations[kind] for kind in kinds if kind in self.declarations), None)
+
+    def processors(self) -> dict[Node, Declaration]:
+        """The processors of the pipeline, in the order written."""
+        return {
+            node: declaration
+            for node in self._description.instances(*self.declarations)
+            if (declaration := self.of(node)) and not self._description.origin(node).library
+        }
+
+    def property(self, node: Node, path: Node) -> Property | None:
+        declaration = self.of(node)
+        return (declaration and declaration.properties.get(path)) or self._by_path.get(path)
+
+    def properties_of_shape(self, shape: Node) -> list[Property]:
+        return [self._property(found) for found in self._description.values(shape, SH.property)]
+
+    def _declare(self, iri: Node) -> Declaration:
+        description = self._description
+        shapes = dict.fromkeys([iri, *description.subjects(SH.targetClass, iri)])
+        return Declaration(
+            iri=iri,
+            comment=" ".join(description.text(iri, RDFS.comment).split()),
+            readers=self._ports(iri, JVM.reads, "input"),
+            writers=self._ports(iri, JVM.writes, "output"),
+            properties={
+                declared.path: declared
+                for shape in shapes
+                for declared in self.properties_of_shape(shape)
+                if not description.about(declared.path) or description.value(declared.path, RDF.type)
+            },
+            steps=tuple(description.members(description.value(iri, JVM.chain))),
+        )
+
+    def _ports(self, iri: Node, direction: Node, default: str) -> dict[str, Port]:
+        description = self._description
+        ports = {}
+        for node in description.values(iri, direction):
+            name = description.text(node, JVM.name, default)
+            ports[name] = Port(
+                node=node,
+                name=name,
+                carries=description.value(node, JVM.carries),
+                optional=description.get(node, JVM.optional, name == "rejected") is True,
+                any_name=description.get(node, JVM.anyName) is True,
+            )
+        return ports
+
+    def _inherit_ports(self, composite: Declaration, seen: set[Node]) -> None:
+        """A composite reads as its first step does, writes as its last does, and rejects if any does."""
+        if not composite.steps or composite.iri in seen:
+            return
+        seen.add(composite.iri)
+        steps = [self.of(step) for step in composite.steps]
+        for step in filter(None, steps):
+            self._inherit_ports(step, seen)
+            if "rejected" in step.writers:
+                composite.writers["rejected"] = step.writers["rejected"]
+        composite.readers.update(steps[0].readers if steps[0] else {})
+        composite.writers.update(steps[-1].writers if steps[-1] else {})
+
+    def _property(self, shape: Node) -> Property:
+        description = self._description
+        path = description.value(shape, SH.path) or shape
+        each = description.value(shape, JVM.each)
+        value_shape = each or shape
+        choices = [value_shape, *description.members(description.value(value_shape, SH["or"]))]
+        return Property(
+            shape=shape,
+            path=path,
+            name=description.text(shape, SH.name, local_name(path)),
+            datatypes=tuple(kind for choice in choices for kind in description.values(choice, SH.datatype)),
+            default=description.value(shape, SH.defaultValue),
+            is_list=each is not None,
+            many=each is None and description.get(shape, SH.maxCount) != 1,
+            required=description.get(shape, SH.minCount, 0) != 0,
+            syntax=description.value(value_shape, JVM.syntax),
+            secret=description.get(shape, JVM.secret) is True,
+        )

@@ -1,0 +1,51 @@
+"""Finds misspelt classes and puts the likely one in their place, so that one slip gives one message."""
+
+from rdflib import RDF
+from rdflib.term import Node
+
+from jvrunner.diagnostics import closest
+from jvrunner.graph.catalog import Catalog
+from jvrunner.graph.description import Description
+from jvrunner.graph.library import built_in_terms
+from jvrunner.graph.vocabulary import CHANNEL_CLASSES, JVM, is_jvm, local_name
+
+
+def check_classes(description: Description, catalog: Catalog) -> None:
+    known = {*catalog.declarations, *built_in_terms()}
+    classes = {
+        description.show(term): term
+        for term in known
+        if term in catalog.declarations or (local_name(term)[:1].isupper() and not str(term).endswith("Shape"))
+    }
+    wired = _wired(description)
+    for node, kind in list(description.graph.subject_objects(RDF.type)):
+        if kind in known or description.origin(node).library:
+            continue
+        name = description.show(kind)
+        guess = closest(name, classes)
+        # Other vocabularies may annotate a pipeline, so a foreign class is a fault only where it must be ours.
+        needed = node in wired and not known.intersection(description.values(node, RDF.type))
+        near_miss = guess is not None and _namespace(classes[guess]) == _namespace(kind)
+        if not (is_jvm(kind) or needed or (near_miss and not description.about(kind))):
+            continue
+        hint = "`jvrunner list` shows the processors; a plugin's Turtle file needs owl:imports"
+        message = f"unknown class {name}" + (f"; did you mean {guess}?" if guess else "")
+        description.report("unknown-class", message, hint, node, RDF.type, kind)
+        if guess and classes[guess] in (*CHANNEL_CLASSES, JVM.Pipeline):
+            description.replace((node, RDF.type, kind), classes[guess])
+    for node in description.subjects(JVM.input):
+        if description.value(node, JVM.output) and not description.values(node, RDF.type):
+            message = f"{description.show(node)} has jvm:input and jvm:output but no class"
+            description.report("unknown-class", message, "add: a jvm:Channel", node)
+            description.add(node, RDF.type, JVM.Channel, description.origin(node))
+
+
+def _wired(description: Description) -> set[Node]:
+    graph = description.graph
+    links = [triple for end in (JVM.input, JVM.output) for triple in graph.subject_objects(end)]
+    chained = [step for chain in graph.objects(None, JVM.chain) for step in description.members(chain)]
+    return {*chained, *(node for link in links for node in link)}
+
+
+def _namespace(term: Node) -> str:
+    return str(term).removesuffix(local_name(term))

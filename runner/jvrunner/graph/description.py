@@ -1,0 +1,164 @@
+"""A pipeline as a graph that remembers where each statement was written."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rdflib import RDF, BNode, Graph, Literal, URIRef
+from rdflib.term import Node
+
+from jvrunner.diagnostics import Diagnostic, Location, shown_path
+from jvrunner.graph.vocabulary import PREFIXES
+from jvrunner.secrets import Secrets
+
+Triple = tuple[Node, Node, Node]
+
+
+@dataclass(frozen=True)
+class Origin:
+    location: Location
+    folder: Path
+    """What a relative path in the statement is relative to."""
+    library: bool = False
+    """Whether it is part of jvrunner or an installed package rather than of the user's files."""
+
+
+class Description:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.graph = Graph(bind_namespaces="none")
+        self.prefixes = dict(PREFIXES)
+        self.secrets = Secrets()
+        self.diagnostics: list[Diagnostic] = []
+        self.readable = True
+        """False after a syntax error, when further faults would only be its echoes."""
+        self.faulty: set[Node] = set()
+        self.faulty_properties: set[tuple[Node, Node | None]] = set()
+        self.sources: list[Path] = []
+        """The user's own files."""
+        self.libraries: set[Path] = set()
+        self.labels: dict[Node, str] = {}
+        """What to call a node whose IRI does not say."""
+        self.parents: dict[Node, Node] = {}
+        """For a processor inside a composite, that composite."""
+        self._origins: dict[Node, dict[tuple[Node, Node], Origin]] = {}
+        self._base = path.absolute().parent.as_uri().removesuffix("/") + "/"
+
+    def add(self, subject: Node, predicate: Node, value: Node, origin: Origin) -> None:
+        self.graph.add((subject, predicate, value))
+        self._origins.setdefault(subject, {}).setdefault((predicate, value), origin)
+
+    def remove(self, subject: Node, predicate: Node | None = None, value: Node | None = None) -> None:
+        for p, v, _ in self.about(subject):
+            if predicate in (None, p) and value in (None, v):
+                self.graph.remove((subject, p, v))
+                del self._origins[subject][p, v]
+
+    def replace(self, triple: Triple, value: Node, origin: Origin | None = None) -> None:
+        origin = origin or self.origin(*triple)
+        self.remove(*triple)
+        self.add(triple[0], triple[1], value, origin)
+
+    def add_list(self, members: Iterable[Node], origin: Origin) -> Node:
+        head: Node = RDF.nil
+        for member in reversed(list(members)):
+            head, rest = BNode(), head
+            self.add(head, RDF.first, member, origin)
+            self.add(head, RDF.rest, rest, origin)
+        return head
+
+    def about(self, subject: Node) -> list[tuple[Node, Node, Origin]]:
+        """The statements about `subject`, in the order written."""
+        return [(p, v, origin) for (p, v), origin in self._origins.get(subject, {}).items()]
+
+    def statements(self) -> list[tuple[Node, Node, Node, Origin]]:
+        return [(s, p, v, origin) for s, said in self._origins.items() for (p, v), origin in said.items()]
+
+    def values(self, subject: Node, predicate: Node) -> list[Node]:
+        return [v for p, v in self._origins.get(subject, ()) if p == predicate]
+
+    def value(self, subject: Node, predicate: Node) -> Node | None:
+        return next(iter(self.values(subject, predicate)), None)
+
+    def get(self, subject: Node, predicate: Node, default: Any = None) -> Any:
+        """The Python value of a literal."""
+        value = self.value(subject, predicate)
+        return value.toPython() if isinstance(value, Literal) else default
+
+    def text(self, subject: Node, predicate: Node, default: str = "") -> str:
+        value = self.value(subject, predicate)
+        return default if value is None else str(value)
+
+    def subjects(self, predicate: Node, value: Node | None = None) -> list[Node]:
+        return sorted(set(self.graph.subjects(predicate, value)), key=self.position)
+
+    def instances(self, *classes: Node) -> list[Node]:
+        return sorted({s for c in classes for s in self.graph.subjects(RDF.type, c)}, key=self.position)
+
+    def is_list(self, node: Node) -> bool:
+        return node == RDF.nil or self.value(node, RDF.first) is not None
+
+    def cells(self, head: Node | None) -> Iterator[Node]:
+        seen = set()
+        while head is not None and head not in seen and self.value(head, RDF.first) is not None:
+            yield head
+            seen.add(head)
+            head = self.value(head, RDF.rest)
+
+    def members(self, head: Node | None) -> list[Node]:
+        return [member for cell in self.cells(head) for member in self.values(cell, RDF.first)]
+
+    def origin(self, subject: Node, predicate: Node | None = None, value: Node | None = None) -> Origin:
+        """Where the closest statement to the given one stands."""
+        said = self._origins.get(subject, {})
+        matching = [(v, origin) for (p, v), origin in said.items() if p == (predicate or RDF.type)]
+        exact = [origin for v, origin in matching if v == value]
+        for origin in (*exact, *(origin for _, origin in matching), *said.values()):
+            return origin
+        return Origin(Location(shown_path(self.path)), self.path.absolute().parent)
+
+    def position(self, node: Node) -> tuple[Location, str]:
+        return self.origin(node).location, self.labels.get(node) or str(node)
+
+    def report(self, kind: str, message: str, hint: str, node: Node, *statement: Node | None) -> None:
+        """Record a fault of `node`, at the statement with the given predicate and value if there is one."""
+        self.faulty.add(node)
+        self.faulty_properties.add((node, statement[0] if statement else None))
+        self.report_wiring(kind, message, hint, node, *statement)
+
+    def report_wiring(self, kind: str, message: str, hint: str, node: Node, *statement: Node | None) -> None:
+        """Like `report`, for a fault that leaves the node's own properties fit for further checks."""
+        self.diagnostics.append(Diagnostic(self.origin(node, *statement).location, kind, message, hint))
+
+    def warn(self, kind: str, message: str, hint: str, node: Node, *statement: Node | None) -> None:
+        location = self.origin(node, *statement).location
+        self.diagnostics.append(Diagnostic(location, kind, message, hint, "warning"))
+
+    def refuse(self, location: Location, kind: str, message: str, hint: str = "") -> None:
+        """Record a fault that leaves the graph incomplete."""
+        self.readable = False
+        self.diagnostics.append(Diagnostic(location, kind, message, hint))
+
+    def show(self, term: Node) -> str:
+        """A term as the user would write it."""
+        if term in self.labels:
+            return self.labels[term]
+        if isinstance(term, Literal):
+            text = self.secrets.redact(str(term))
+            text = text if len(text) <= 80 else text[:77] + "…"
+            return f'"{text}"' if isinstance(term.toPython(), str) else text
+        if not isinstance(term, URIRef):
+            return "( … )" if self.is_list(term) else "[ … ]"
+        for prefix, namespace in self.prefixes.items():
+            if term.startswith(namespace) and "/" not in term[len(namespace) :]:
+                return f"{prefix}:{term[len(namespace) :]}"
+        return f"<{term.removeprefix(self._base)}>"
+
+    def title(self, node: Node) -> str:
+        """A node with its class: `<proc/range> (jvm:Range)`, or the class alone for a blank node."""
+        kind = self.value(node, RDF.type)
+        if kind is None:
+            return self.show(node)
+        named = isinstance(node, URIRef) or node in self.labels
+        return f"{self.show(node)} ({self.show(kind)})" if named else self.show(kind)

@@ -1,0 +1,117 @@
+"""Reads Turtle with rdflib's parser, keeping the line of each statement."""
+
+import logging
+import re
+import warnings
+from bisect import bisect
+from collections.abc import MutableSequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from rdflib import Graph
+from rdflib.plugins.parsers.notation3 import BadSyntax, RDFSink, SinkParser
+from rdflib.term import Node
+
+from jvrunner.diagnostics import Location, shown_path
+from jvrunner.graph.description import Description, Origin
+from jvrunner.graph.vocabulary import PREFIXES
+
+# rdflib logs each ill-typed literal, value and traceback included. Validation reports those instead.
+logging.getLogger("rdflib").addHandler(logging.NullHandler())
+
+
+def read_turtle(description: Description, path: Path, text: str, *, library: bool = False) -> None:
+    parser = _Parser(description, path, text, library)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            parser.loadBuf(text)
+    except _Misplaced as error:
+        description.refuse(parser.locate(error.offset), "syntax", *_explain(error, parser, text))
+    except RecursionError:
+        description.refuse(parser.locate(parser.reached), "syntax", "brackets are nested too deeply")
+    except (BadSyntax, AssertionError, IndexError, TypeError, ValueError, AttributeError):
+        # What rdflib raises for text that breaks off; its messages quote the file, secrets and all.
+        hint = "look for a quote or a bracket that is not closed, or a missing final '.'"
+        description.refuse(parser.locate(parser.reached), "syntax", "this is not valid Turtle", hint)
+    description.prefixes.update(parser.prefixes())
+
+
+class _Misplaced(Exception):
+    def __init__(self, offset: int, why: str) -> None:
+        self.offset = offset
+        self.why = why
+
+
+def _explain(error: _Misplaced, parser: "_Parser", text: str) -> tuple[str, str]:
+    if unbound := re.match(r'Prefix "(.*):" not bound', error.why):
+        prefix = unbound[1]
+        return (
+            f"the prefix {prefix}: is not declared",
+            f"add: @prefix {prefix}: <{PREFIXES.get(prefix, '…')}> .",
+        )
+    if error.why.startswith(("expected '.' or", "']' expected")):
+        found = re.match(r"[^\s\"']{0,40}", text[error.offset :])
+        line = parser.locate(parser.value_end - 1).line
+        return (
+            f"expected ';' or the end of the statement before {found[0] if found and found[0] else 'this'}",
+            f"a semicolon (or a final '.' or ']') is missing after the value on line {line}",
+        )
+    if "EOF" in error.why:
+        return "the file ends in the middle of a statement", "end each statement with '.'"
+    if error.why.startswith("objectList expected"):
+        return "a property needs a value here", 'write text in quotes, like "this"'
+    return f"this is not valid Turtle: {error.why.splitlines()[0]}", ""
+
+
+class _Sink(RDFSink):
+    def __init__(self, description: Description) -> None:
+        super().__init__(Graph(bind_namespaces="none"))
+        self.description = description
+        self.origins: list[Origin] = []
+        """Where the current predicate stands, for each open bracket."""
+
+    def makeStatement(self, quadruple: Any, why: Any = None) -> None:
+        formula, *terms = quadruple
+        predicate, subject, value = (self.normalise(formula, term) for term in terms)
+        self.description.add(subject, predicate, value, self.origins[-1])
+
+
+class _Parser(SinkParser):
+    def __init__(self, description: Description, path: Path, text: str, library: bool) -> None:
+        self._sink = _Sink(description)
+        super().__init__(self._sink, baseURI=path.absolute().as_uri(), turtle=True)
+        self._file, self._folder, self._library = shown_path(path), path.absolute().parent, library
+        self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
+        self._last = max(len(text.rstrip()) - 1, 0)
+        self.reached = self.value_end = 0
+        self._sink.origins.append(self._origin(0))
+
+    def prefixes(self) -> dict[str, str]:
+        return {prefix: str(namespace) for prefix, namespace in self._bindings.items()}
+
+    def locate(self, offset: int) -> Location:
+        offset = offset if 0 <= offset <= self._last else self._last
+        line = bisect(self._line_starts, offset)
+        return Location(self._file, line, offset - self._line_starts[line - 1] + 1)
+
+    def _origin(self, offset: int) -> Origin:
+        return Origin(self.locate(offset), self._folder, self._library)
+
+    def property_list(self, argstr: str, i: int, subj: Node) -> int:
+        self._sink.origins.append(self._sink.origins[-1])
+        end = super().property_list(argstr, i, subj)
+        self._sink.origins.pop()
+        return end
+
+    def verb(self, argstr: str, i: int, res: MutableSequence[Any]) -> int:
+        self.reached = i
+        self._sink.origins[-1] = self._origin(i)
+        return super().verb(argstr, i, res)
+
+    def object(self, argstr: str, i: int, res: MutableSequence[Any]) -> int:
+        end = super().object(argstr, i, res)
+        self.value_end = max(end, self.value_end)
+        return end
+
+    def BadSyntax(self, argstr: str, i: int, msg: str) -> NoReturn:
+        raise _Misplaced(i, msg)

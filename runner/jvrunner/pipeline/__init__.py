@@ -1,0 +1,5 @@
+"""The third stage: a proven graph becomes a frozen `Pipeline`, which holds nothing of rdflib."""
+
+from jvrunner.pipeline.model import Channel, Implementation, Pipeline, Placement, Step, Traits
+
+__all__ = ["Channel", "Implementation", "Pipeline", "Placement", "Step", "Traits"]

@@ -1,0 +1,162 @@
+"""Freezes a graph into a `Pipeline`. Faults that only show in the values go into the description."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+from rdflib import RDF, RDFS, URIRef
+from rdflib.term import Node
+
+from jvrunner.graph.catalog import Catalog, Declaration
+from jvrunner.graph.description import Description
+from jvrunner.graph.vocabulary import JVM, local_name
+from jvrunner.pipeline.arguments import Arguments
+from jvrunner.pipeline.columns import ColumnFlow
+from jvrunner.pipeline.model import Channel, Implementation, Pipeline, Placement, Step, Traits, Transport
+from jvrunner.validation.wiring import Link, links
+
+_TRANSPORTS: dict[Node, Transport] = {JVM.MemoryChannel: "memory", JVM.HttpChannel: "http"}
+
+
+def build_pipeline(description: Description, catalog: Catalog) -> Pipeline:
+    processors = {node: kind for node, kind in catalog.processors().items() if not kind.steps}
+    wired = [link for link in links(description, catalog) if {link.producer, link.consumer} <= processors.keys()]
+    arguments = Arguments(description, catalog)
+    values = {node: arguments.of(node, kind.properties.values()) for node, kind in processors.items()}
+    arguments.schemas.check_unused()
+    ColumnFlow(description, processors, values).follow(wired)
+    names, groups = _names(description, list(processors)), _groups(description)
+    readers: dict[Node, list[str]] = {node: [] for node in processors}
+    for link in wired:
+        readers[link.consumer].append(link.reader_name)
+    steps = {
+        names[node]: Step(
+            name=names[node],
+            kind=description.show(kind.iri),
+            location=description.origin(node).location,
+            implementation=_implementation(description, kind),
+            arguments=values[node],
+            properties=tuple(known.name for known in kind.properties.values()),
+            readers=tuple(dict.fromkeys([*(n for n, p in kind.readers.items() if not p.any_name), *readers[node]])),
+            writers=tuple(kind.writers),
+            traits=_traits(description, node, kind, values[node]),
+            placement=Placement() if node in description.faulty else _placement(description, node, kind),
+            iri=str(node) if isinstance(node, URIRef) else None,
+            group=groups.get(_outermost(description, node)),
+        )
+        for node, kind in processors.items()
+    }
+    return Pipeline(
+        path=description.path,
+        steps={name: steps[name] for name in _reading_order(names, wired)},
+        channels=tuple(_channel(description, link, names) for link in wired),
+        files=tuple(description.sources),
+        secrets=description.secrets,
+        warnings=tuple(found for found in description.diagnostics if found.severity == "warning"),
+    )
+
+
+def _names(description: Description, nodes: list[Node]) -> dict[Node, str]:
+    """A processor goes by its label, its IRI or its class, with a number where that is taken."""
+    names: dict[Node, str] = {}
+    uses: Counter[str] = Counter()
+    for node in nodes:
+        name = description.labels.get(node) or (
+            description.show(node)
+            if isinstance(node, URIRef)
+            else description.text(node, RDFS.label) or local_name(description.value(node, RDF.type) or node)
+        )
+        name = name.replace("<", "").replace(">", "")
+        uses[name] += 1
+        names[node] = name if uses[name] == 1 else f"{name} #{uses[name]}"
+    return names
+
+
+def _reading_order(names: dict[Node, str], wired: list[Link]) -> list[str]:
+    """The order written, except that a processor comes after those that feed it."""
+    feeders: dict[Node, list[Node]] = {node: [] for node in names}
+    for link in wired:
+        feeders[link.consumer].append(link.producer)
+    ordered: dict[Node, None] = {}
+    visited, stack = set(), list(reversed(names))
+    while stack:
+        if (node := stack[-1]) in visited:
+            ordered.setdefault(stack.pop())
+        else:
+            visited.add(node)
+            stack += [feeder for feeder in reversed(feeders[node]) if feeder not in visited]
+    return [names[node] for node in ordered]
+
+
+def _groups(description: Description) -> dict[Node, str]:
+    return {
+        member: description.text(pipeline, RDFS.label) or description.labels.get(pipeline) or local_name(pipeline)
+        for pipeline in description.instances(JVM.Pipeline)
+        for chain in description.values(pipeline, JVM.chain)
+        for member in description.members(chain)
+    }
+
+
+def _outermost(description: Description, node: Node) -> Node:
+    while node in description.parents:
+        node = description.parents[node]
+    return node
+
+
+def _implementation(description: Description, declaration: Declaration) -> Implementation:
+    origin = description.origin(declaration.iri, JVM.implementation)
+    module, _, name = description.text(declaration.iri, JVM.implementation).rpartition(":")
+    file = Path(os.path.normpath(origin.folder / module))
+    return Implementation(file if module.endswith(".py") else module, name, origin.location)
+
+
+def _traits(description: Description, node: Node, kind: Declaration, values: dict[str, object]) -> Traits:
+    def says(trait: Node) -> bool:
+        """A trait is true outright, or names a property whose presence makes it so."""
+        given = description.value(kind.iri, trait)
+        return description.get(kind.iri, trait) is True or bool(given and description.values(node, given))
+
+    shared = kind.properties.get(description.value(kind.iri, JVM.shares) or node)
+    target = values.get(shared.name) if shared else None
+    return Traits(
+        endless=says(JVM.endless),
+        needs_end=says(JVM.needsEnd),
+        replicable=description.get(kind.iri, JVM.replicable) is not False,
+        traces_rows=says(JVM.tracesRows),
+        local=any(isinstance(value, Path) for value in values.values()),
+        prints=says(JVM.prints),
+        shares=None if target is None else str(target.resolve() if isinstance(target, Path) else target),
+    )
+
+
+def _placement(description: Description, node: Node, kind: Declaration) -> Placement:
+    # Jayvee's PostgresLoader has a jvm:host of its own.
+    host = description.text(node, JVM.runsOn) or description.text(node, JVM.host) * (JVM.host not in kind.properties)
+    cpus = description.get(node, JVM.cpus)
+    return Placement(
+        host=host or None,
+        replicas=description.get(node, JVM.replicas, 1),
+        partition_by=tuple(map(str, description.members(description.value(node, JVM.partitionBy)))),
+        cpus=None if cpus is None else float(cpus),
+        resources={
+            description.text(resource, JVM.name): float(description.get(resource, JVM.amount, 1))
+            for resource in description.values(node, JVM.resource)
+            if resource not in description.faulty
+        },
+    )
+
+
+def _channel(description: Description, link: Link, names: dict[Node, str]) -> Channel:
+    kinds = description.values(link.node, RDF.type)
+    carries = link.writer.carries or link.reader.carries
+    return Channel(
+        producer=names[link.producer],
+        consumer=names[link.consumer],
+        location=description.origin(link.node).location,
+        writer=link.writer.name,
+        reader=link.reader_name,
+        transport=next((_TRANSPORTS[kind] for kind in kinds if kind in _TRANSPORTS), None),
+        port=description.get(link.node, JVM.port),
+        carries=local_name(carries) if carries else None,
+        in_pieces=carries is not None and description.get(carries, JVM.mergeable) is False,
+    )

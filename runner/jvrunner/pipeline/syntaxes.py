@@ -1,0 +1,88 @@
+"""Reads the values whose declaration gives them a `jvm:syntax`. Each raises ValueError with the reason."""
+
+import codecs
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from rdflib.term import Node
+
+from jvrunner.graph.vocabulary import JVM
+from jvrunner.schema import Expression
+from jvrunner.schema.cells import CellRange
+from jvrunner.schema.patterns import to_re2
+
+
+def _path(text: str, folder: Path) -> Path:
+    if not text.strip() or "\0" in text:
+        raise ValueError("that is no file's name")
+    if re.match(r"https?://", text, re.IGNORECASE):
+        raise ValueError("this takes a local path, not a URL")
+    return Path(os.path.normpath(folder / os.path.expanduser(text)))  # noqa: PTH111 (Path's raises for "~x")
+
+
+def _url(text: str, _: Path) -> str:
+    parts = urlsplit(text.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("a URL starts with http:// or https:// and a host")
+    return text.strip()
+
+
+def _location(text: str, folder: Path) -> Path | str:
+    if text.startswith("file://"):
+        return _path(unquote(urlsplit(text).path), folder)
+    return _url(text, folder) if "://" in text else _path(text, folder)
+
+
+def _encoding(text: str, _: Path) -> str:
+    try:
+        # Jayvee takes the web's labels, of which Python lacks this one.
+        name = codecs.lookup("iso8859-8" if text == "logical" else text).name
+        b"".decode(name) + "".encode(name).decode(name)
+    except LookupError:
+        raise ValueError('no such encoding is known; try "utf-8", "cp1252" or "latin1"') from None
+    return name
+
+
+def _seconds(text: str, _: Path) -> float:
+    units = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(ms|[smhdw])?", text.strip().lower())
+    if iso := re.fullmatch(r"P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?)?", text.strip()):
+        seconds = sum(float(part or 0) * units[unit] for part, unit in zip(iso.groups(), "dhms", strict=True))
+    else:
+        seconds = float(match[1]) * units[match[2] or "s"] if match else 0
+    if seconds <= 0:
+        raise ValueError('write a duration as seconds, or like "500ms", "30s", "5m", "2h", "7d"')
+    return seconds
+
+
+def _cells(demand: str = "", test: Callable[[CellRange], bool] = bool) -> Callable[[str, Path], CellRange]:
+    def read(text: str, _: Path) -> CellRange:
+        if not test(cells := CellRange.parse(text)):
+            raise ValueError(f"it must be {demand}")
+        return cells
+
+    return read
+
+
+def _condition(text: str, _: Path) -> Expression:
+    from jvrunner.schema.parsing import parse
+
+    return parse(text)
+
+
+SYNTAXES: dict[Node | None, Callable[[str, Path], object]] = {
+    JVM.Path: _path,
+    JVM.Url: _url,
+    JVM.Location: _location,
+    JVM.Encoding: _encoding,
+    JVM.Duration: _seconds,
+    JVM.Regex: lambda text, _: to_re2(text),
+    JVM.Condition: _condition,
+    JVM.CellRange: _cells(),
+    JVM.CellLine: _cells("within one row or one column", lambda cells: cells.is_line),
+    JVM.WholeRows: _cells('whole rows, like "row 2"', lambda cells: cells.is_whole_rows),
+    JVM.WholeColumns: _cells('whole columns, like "column B"', lambda cells: cells.is_whole_columns),
+}

@@ -1,0 +1,62 @@
+"""Value types, columns and transforms, as processors receive them."""
+
+from dataclasses import dataclass
+
+from jvrunner.schema.expression import Expression
+
+BUILT_IN = ("text", "integer", "decimal", "boolean", "date", "timestamp")
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """Every kind of constraint comes down to an expression that must hold."""
+
+    demand: str
+    """What it asks, worded to be the reason of a rejection: "must be at most 100"."""
+    test: Expression
+    field: str | None = None
+    """In a row type, the one field that the test's only name stands for."""
+
+
+@dataclass(frozen=True)
+class ValueType:
+    base: str
+    """One of `BUILT_IN`."""
+    constraints: tuple[Constraint, ...] = ()
+    """Its own and those that it inherits. Each test has at most one name, which stands for the value."""
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: ValueType
+    required: bool = False
+    """Whether a null rejects the row."""
+    optional: bool = False
+    """Whether the source may lack the whole column."""
+    date_format: str | None = None
+    decimal_mark: str | None = None
+
+
+@dataclass(frozen=True)
+class RowType:
+    """The columns of a table, with the constraints across them."""
+
+    columns: tuple[Column, ...]
+    constraints: tuple[Constraint, ...] = ()
+
+    def bases(self) -> dict[str, str]:
+        return {column.name: column.type.base for column in self.columns}
+
+
+@dataclass(frozen=True)
+class Transform:
+    inputs: tuple[Column, ...]
+    output: ValueType | RowType
+    expression: Expression
+    text: str
+
+
+def converts(given: str, wanted: str) -> bool:
+    """Whether a value of one built-in type may stand where another is wanted."""
+    return given in (wanted, "nothing") or (given, wanted) in (("integer", "decimal"), ("date", "timestamp"))

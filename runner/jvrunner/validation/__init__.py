@@ -1,0 +1,20 @@
+"""The second stage: SHACL proves the graph, and every fault is reported at once."""
+
+from rdflib import Graph
+
+from jvrunner.diagnostics import Diagnostic
+from jvrunner.graph.catalog import Catalog
+from jvrunner.graph.description import Description
+from jvrunner.validation.shacl import run_shacl
+from jvrunner.validation.shapes import derive_shapes
+from jvrunner.validation.wiring import check_wiring
+
+
+def validate_graph(description: Description, catalog: Catalog) -> tuple[Graph, list[Diagnostic]]:
+    """Add the graph's faults to `description`, and return pySHACL's report with the faults that are in it."""
+    derive_shapes(description, catalog)
+    before = len(description.diagnostics)
+    report = run_shacl(description, catalog)
+    from_shacl = description.diagnostics[before:]
+    check_wiring(description, catalog)
+    return report, from_shacl

@@ -1,0 +1,104 @@
+"""The checks that SHACL Core cannot state, because they compare two declarations or follow whole paths."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+
+from rdflib import RDF, BNode
+from rdflib.term import Node
+
+from jvrunner.graph.catalog import Catalog, Port
+from jvrunner.graph.description import Description
+from jvrunner.graph.vocabulary import CHANNEL_CLASSES, JVM
+
+
+@dataclass(frozen=True)
+class Link:
+    """A channel whose two ends exist."""
+
+    node: Node
+    producer: Node
+    writer: Port
+    consumer: Node
+    reader: Port
+    reader_name: str
+
+
+def links(description: Description, catalog: Catalog) -> list[Link]:
+    found = []
+    for channel in description.instances(*CHANNEL_CLASSES):
+        producer, consumer = description.value(channel, JVM.input), description.value(channel, JVM.output)
+        if producer and consumer and (source := catalog.of(producer)) and (sink := catalog.of(consumer)):
+            name = description.text(channel, JVM.inputTarget, "input")
+            writer = source.writers.get(description.text(channel, JVM.outputTarget, "output"))
+            if writer and (reader := sink.reader(name)) and not description.origin(channel).library:
+                found.append(Link(channel, producer, writer, consumer, reader, name))
+    return found
+
+
+def check_wiring(description: Description, catalog: Catalog) -> None:
+    processors = catalog.processors()
+    if not processors and not description.diagnostics:
+        hint = "describe one, like: <numbers> a jvm:Range ; jvm:end 10 ."
+        description.report("no-processors", "the file describes no processors", hint, BNode())
+    for node in processors:
+        kinds = [kind for kind in description.values(node, RDF.type) if kind in catalog.declarations]
+        if len(kinds) > 1:
+            message = f"{description.show(node)} is both {' and '.join(map(description.show, kinds))}"
+            description.report("wrong-value", message, "give each processor a name of its own", node)
+    wired = links(description, catalog)
+    _check_ends(description, catalog)
+    _check_contents(description, wired)
+    _check_merges(description, wired)
+    _check_cycles(description, wired)
+
+
+def _check_ends(description: Description, catalog: Catalog) -> None:
+    """SHACL has shown that each end has a class; here it must be a processor's."""
+    for channel in description.instances(*CHANNEL_CLASSES):
+        for side in (JVM.input, JVM.output):
+            for end in description.values(channel, side):
+                if description.value(end, RDF.type) and not catalog.of(end) and end not in description.faulty:
+                    message = f"a channel ends at {description.title(end)}, which is not a processor"
+                    hint = "name an instance, like <numbers> in: <numbers> a jvm:Range"
+                    description.report("dangling-channel", message, hint, channel, side)
+
+
+def _check_contents(description: Description, wired: list[Link]) -> None:
+    show, title = description.show, description.title
+    for link in wired:
+        sent, wanted = link.writer.carries, link.reader.carries
+        if sent and wanted and sent != wanted:
+            message = f"{title(link.producer)} writes a {show(sent)}, but {title(link.consumer)} reads a {show(wanted)}"
+            hint = f"put a processor between them that turns a {show(sent)} into a {show(wanted)}"
+            description.report_wiring("mismatched-ports", message, hint, link.node)
+
+
+def _check_merges(description: Description, wired: list[Link]) -> None:
+    feeds: defaultdict[tuple[Node, str], list[tuple[Node, Port]]] = defaultdict(list)
+    for link in wired:
+        earlier = feeds[link.consumer, link.reader_name]
+        reader = f'the reader "{link.reader_name}" of {description.title(link.consumer)}'
+        content = link.reader.carries
+        if (link.producer, link.writer) in earlier:
+            message = f"two channels join {description.title(link.producer)} to {reader}"
+            description.report_wiring("merge", message, "remove one, or each message arrives twice", link.node)
+        elif earlier and content and description.get(content, JVM.mergeable) is False:
+            message = f"several channels feed {reader}, which would mix pieces of each {description.show(content)}"
+            description.report_wiring("merge", message, "interpret each apart, and merge the tables", link.node)
+        earlier.append((link.producer, link.writer))
+
+
+def _check_cycles(description: Description, wired: list[Link]) -> None:
+    feeders: defaultdict[Node, dict[Node, Node]] = defaultdict(dict)
+    for link in wired:
+        feeders[link.consumer][link.producer] = link.node
+    while True:
+        try:
+            TopologicalSorter(feeders).prepare()
+            return
+        except CycleError as error:
+            cycle = error.args[1]
+            message = "the channels form a cycle: " + " -> ".join(map(description.title, cycle))
+            channel = feeders[cycle[-1]].pop(cycle[-2])
+            description.report_wiring("cycle", message, "remove one of these channels", channel)

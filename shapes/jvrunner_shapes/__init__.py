@@ -1,0 +1,1 @@
+"""Turtle: the vocabulary, the channel shapes and the declaration of each built-in processor."""
