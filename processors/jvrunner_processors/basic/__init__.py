@@ -1,0 +1,1 @@
+"""Processors for messages of any kind."""

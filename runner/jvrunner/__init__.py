@@ -1,0 +1,37 @@
+"""Runs data pipelines that are described in RDF and proven by SHACL. This module is the API."""
+
+from jvrunner.api import Options, run, run_async, validate, validate_async
+from jvrunner.channels.inbox import BrokenChannel
+from jvrunner.channels.messages import is_batch
+from jvrunner.channels.reader import Reader
+from jvrunner.channels.writer import Writer
+from jvrunner.diagnostics import Diagnostic, Failure, InvalidPipeline
+from jvrunner.engine.processor import Processor
+from jvrunner.engine.rejects import Rejection
+from jvrunner.engine.staging import StagedFile, Staging
+from jvrunner.engine.summary import RunFailed, Summary, Tally, Written
+from jvrunner.engine.target import Target
+
+__all__ = [
+    "BrokenChannel",
+    "Diagnostic",
+    "Failure",
+    "InvalidPipeline",
+    "Options",
+    "Processor",
+    "Reader",
+    "Rejection",
+    "RunFailed",
+    "StagedFile",
+    "Staging",
+    "Summary",
+    "Tally",
+    "Target",
+    "Writer",
+    "Written",
+    "is_batch",
+    "run",
+    "run_async",
+    "validate",
+    "validate_async",
+]

@@ -1,0 +1,3 @@
+from jvrunner.cli import main
+
+main()

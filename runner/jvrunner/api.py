@@ -1,0 +1,112 @@
+"""Validates and runs pipelines from Python."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from jvrunner.diagnostics import Diagnostic, InvalidPipeline, Location, quoted, shown_path
+from jvrunner.engine.coordinator import Coordinator
+from jvrunner.engine.settings import Settings
+from jvrunner.engine.summary import Summary
+from jvrunner.pipeline import Pipeline
+from jvrunner.planning import Plan, make_plan
+
+File = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keyword arguments of `run`."""
+
+    parameters: Mapping[str, object] = field(default_factory=dict)
+    """Values for `jvm:parameter`, as `-e` gives them."""
+    pipeline: str | None = None
+    """A regular expression. Only the pipelines whose names it is found in are run."""
+    workers: int = 1
+    """The processes to spread unpinned processors over."""
+    ray: str | None = None
+    """The address of a Ray cluster to run hosts on, or "" for the one that is running."""
+    rejects: File = "rejected"
+    """The folder for files of rejected rows."""
+
+
+def validate(file: File, *, parameters: Mapping[str, object] | None = None) -> list[Diagnostic]:
+    """All errors and warnings in a pipeline. It imports no processor's code."""
+    from jvrunner.checking import check
+
+    return check(Path(file), _as_text(parameters or {})).diagnostics
+
+
+async def validate_async(file: File, *, parameters: Mapping[str, object] | None = None) -> list[Diagnostic]:
+    return await asyncio.to_thread(validate, file, parameters=parameters)
+
+
+def run(file: File, **options: Any) -> Summary:
+    """Validate, run and commit a pipeline, with the given `Options`.
+
+    Raises `InvalidPipeline` if nothing ran, and `RunFailed` if it ran and failed.
+    """
+    return asyncio.run(run_async(file, **options))
+
+
+async def run_async(file: File, **options: Any) -> Summary:
+    """Like `run`. Cancelling it aborts the run, and no target changes after that."""
+    chosen = Options(**options)
+    async with coordinated(await asyncio.to_thread(plan, file, chosen), chosen) as coordinator:
+        return await coordinator.run()
+
+
+def load(file: File, options: Options) -> Pipeline:
+    # rdflib stays out of the processes that only host processors.
+    from jvrunner.checking import check
+
+    pipeline = check(Path(file), _as_text(options.parameters)).pipeline()
+    return pipeline if options.pipeline is None else _matching(pipeline, options.pipeline)
+
+
+def plan(file: File, options: Options) -> Plan:
+    return make_plan(load(file, options), workers=options.workers, cluster=options.ray is not None)
+
+
+@asynccontextmanager
+async def coordinated(plan: Plan, options: Options) -> AsyncIterator[Coordinator]:
+    """A coordinator that is ready to run, within all that the options ask for."""
+    settings, launch = Settings(rejects=Path(options.rejects).absolute()), None  # noqa: ASYNC240 (no I/O)
+    async with AsyncExitStack() as stack:
+        if options.ray is not None:
+            from jvrunner.engine.cluster import connect
+
+            cluster = await stack.enter_async_context(connect(options.ray, plan))
+            settings, launch = replace(settings, address=cluster.address), cluster.launch
+        yield Coordinator(plan, settings, launch)
+
+
+def _as_text(parameters: Mapping[str, object]) -> dict[str, str]:
+    return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in parameters.items()}
+
+
+def _matching(pipeline: Pipeline, pattern: str) -> Pipeline:
+    groups = {step.group for step in pipeline.steps.values() if step.group}
+    try:
+        chosen = {group for group in groups if re.search(pattern, group)}
+        problem = f'no pipeline matches "{pattern}"'
+    except re.error as error:
+        chosen, problem = set(), f'"{pattern}" is not a regular expression: {error}'
+    if not chosen:
+        hint = (
+            f"the file has {quoted(sorted(groups))}" if groups else "name one: <name> a jvm:Pipeline ; jvm:chain ( … )"
+        )
+        raise InvalidPipeline([Diagnostic(Location(shown_path(pipeline.path)), "no-processors", problem, hint)])
+    # Whatever channels join to a chosen pipeline is part of it.
+    names = [name for name, step in pipeline.steps.items() if step.group in chosen]
+    seen = set(names)
+    for name in names:
+        joined = {end for c in (*pipeline.inputs[name], *pipeline.outputs[name]) for end in (c.producer, c.consumer)}
+        names += joined - seen
+        seen |= joined
+    return pipeline.only(seen)

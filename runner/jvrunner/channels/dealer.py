@@ -1,0 +1,81 @@
+"""Deals the messages of one channel out among the replicas of its consumer."""
+
+from typing import Any
+from zlib import crc32
+
+from jvrunner.channels.inbox import Feed
+from jvrunner.channels.messages import Mark, Parcel, is_batch, pack
+from jvrunner.diagnostics import Failure
+
+
+class Dealer:
+    def __init__(self, feeds: list[Feed], keys: tuple[str, ...]) -> None:
+        self._feeds, self._keys = feeds, keys
+        self._next = 0
+
+    @property
+    def closed(self) -> bool:
+        return all(feed.closed for feed in self._feeds)
+
+    @property
+    def space(self) -> int:
+        return min(feed.space for feed in self._feeds)
+
+    async def room(self) -> None:
+        for feed in self._feeds:
+            await feed.room()
+
+    def put(self, parcel: Parcel) -> None:
+        if self._keys:
+            feeds, shares = self._feeds, self._by_key(parcel.messages)
+        else:
+            feeds = [feed for feed in self._feeds if not feed.closed]
+            shares = [parcel.messages[(n - self._next) % len(feeds) :: len(feeds)] for n in range(len(feeds))]
+            self._next += len(parcel.messages)
+        for feed, share in zip(feeds, shares, strict=True):
+            if share:
+                feed.put(pack(share, None if parcel.batches else parcel.weight * len(share) // len(parcel.messages)))
+
+    def mark(self, mark: Mark) -> None:
+        for feed in self._feeds:
+            feed.mark(mark)
+
+    def end(self) -> None:
+        for feed in self._feeds:
+            feed.end()
+
+    def abort(self, reason: str) -> None:
+        for feed in self._feeds:
+            feed.abort(reason)
+
+    def _by_key(self, messages: list[Any]) -> list[list[Any]]:
+        shares: list[list[Any]] = [[] for _ in self._feeds]
+        for message in messages:
+            names = message.schema.names if is_batch(message) else message if isinstance(message, dict) else ()
+            if lacking := [key for key in self._keys if key not in names]:
+                raise Failure(f'jvm:partitionBy names "{lacking[0]}", which a {type(message).__name__} it sent lacks')
+            if isinstance(message, dict):
+                shares[sum(_hash(message[key]) for key in self._keys) % len(shares)].append(message)
+            else:
+                for share, part in zip(shares, self._split(message), strict=True):
+                    share.append(part)
+        return shares
+
+    def _split(self, batch: Any) -> list[Any]:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        from jvrunner.rows import select
+
+        total = pa.repeat(0, batch.num_rows)
+        for key in self._keys:
+            distinct = pc.unique(batch[key])
+            hashes = pa.array(map(_hash, distinct.to_pylist()), pa.int64())
+            total = pc.add(total, hashes.take(pc.index_in(batch[key], distinct)))
+        owners = pc.modulo(total, len(self._feeds))
+        return [select(batch, pc.equal(owners, n)) for n in range(len(self._feeds))]
+
+
+def _hash(value: object) -> int:
+    """The same in every process, which Python's own hash of a string is not."""
+    return crc32(ascii(int(value) if isinstance(value, float) and value.is_integer() else value).encode())

@@ -1,0 +1,152 @@
+"""The bounded queue before a reader, and the feeds that fill it."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+
+from jvrunner.channels.messages import Mark, Parcel
+from jvrunner.channels.spill import Spill, Spilled
+
+CAPACITY = 8 * 2**20
+"""The weight at which producers wait: 8 MB, or 32,768 messages."""
+_HANDFUL = CAPACITY // 4
+
+
+class BrokenChannel(Exception):
+    """The other end of a channel failed, so what was read is not all that there is."""
+
+
+class Inbox:
+    def __init__(self, arrived: asyncio.Event | None = None) -> None:
+        self.arrived = arrived or asyncio.Event()
+        """Set at any news for the reader. The inboxes of one processor share it."""
+        self.drained = asyncio.Event()
+        self.must_spill: Callable[[], bool] = lambda: False
+        self.feeds: list[Feed] = []
+        self.entries: deque[Parcel | Spilled | Mark] = deque()
+        self.weight = 0
+        self.closed = False
+        self.broken: str | None = None
+        self._open_feeds = 0
+        self._mark: Mark | None = None
+        self._spill = Spill()
+
+    def feed(self, streams: frozenset[str] = frozenset()) -> "Feed":
+        """A new way in. `streams` are the endless sources whose marks come that way."""
+        self.feeds.append(feed := Feed(self, streams))
+        self._open_feeds += 1
+        return feed
+
+    @property
+    def streams(self) -> frozenset[str]:
+        return frozenset().union(*(feed.streams for feed in self.feeds))
+
+    @property
+    def ended(self) -> bool:
+        return self.closed or not (self.entries or self._open_feeds)
+
+    @property
+    def mark(self) -> Mark | None:
+        """The mark that is next in line."""
+        return self.entries[0] if self.entries and isinstance(self.entries[0], Mark) else None
+
+    def expects(self, mark: Mark) -> bool:
+        """Whether `mark` is in line or still to come."""
+        coming = any(mark.source in feed.streams and not feed.ended for feed in self.feeds)
+        return not self.closed and (coming or mark in self.entries)
+
+    async def take(self) -> Parcel | None:
+        """What waits before the next mark, up to a handful. Does not wait for more."""
+        if self.broken:
+            raise BrokenChannel(self.broken)
+        entries = self.entries
+        if not entries or isinstance(parcel := entries[0], Mark):
+            return None
+        entries.popleft()
+        if isinstance(parcel, Spilled):
+            return await self._spill.load(parcel)
+        while entries and isinstance(more := entries[0], Parcel) and parcel.weight + more.weight <= _HANDFUL:
+            parcel.extend(more)
+            entries.popleft()
+        self.weight -= parcel.weight
+        self.drained.set()
+        return parcel
+
+    def close(self) -> None:
+        """The reader wants no more: drop what waits and what is yet to come."""
+        self.closed = True
+        self.entries.clear()
+        self.weight = 0
+        self._spill.close()
+        self.drained.set()
+        self.arrived.set()
+
+    async def _room(self) -> None:
+        while self.weight >= CAPACITY:
+            if self.must_spill():
+                await self._move_to_disk()
+            else:
+                self.drained.clear()
+                await self.drained.wait()
+
+    async def _move_to_disk(self) -> None:
+        # What was spilled before stands at the front, so the walk from the back is short.
+        tail: list[Parcel | Spilled | Mark] = []
+        while self.weight:
+            entry = self.entries.pop()
+            if isinstance(entry, Parcel):
+                self.weight -= entry.weight
+            tail.append(entry)
+        self.entries += (self._spill.store(e) if isinstance(e, Parcel) else e for e in reversed(tail))
+        await self._spill.written()
+
+    def _align(self) -> None:
+        """A mark gets in line once every feed that it travels has brought it."""
+        if (mark := self._mark) and all(f.ended or f.last == mark or mark.source not in f.streams for f in self.feeds):
+            self._mark = None
+            self.entries.append(mark)
+        self.arrived.set()
+
+
+class Feed:
+    """One channel's way into an inbox."""
+
+    def __init__(self, inbox: Inbox, streams: frozenset[str]) -> None:
+        self._inbox = inbox
+        self.streams = streams
+        self.last: Mark | None = None
+        self.ended = False
+
+    @property
+    def closed(self) -> bool:
+        return self._inbox.closed
+
+    @property
+    def space(self) -> int:
+        return CAPACITY - self._inbox.weight
+
+    async def room(self) -> None:
+        await self._inbox._room()
+
+    def put(self, parcel: Parcel) -> None:
+        inbox = self._inbox
+        if parcel.messages and not inbox.closed:
+            inbox.entries.append(parcel)
+            inbox.weight += parcel.weight
+            inbox.arrived.set()
+
+    def mark(self, mark: Mark) -> None:
+        if not self.closed:
+            self.last = self._inbox._mark = mark
+            self._inbox._align()
+
+    def end(self) -> None:
+        if not self.ended:
+            self.ended = True
+            self._inbox._open_feeds -= 1
+            self._inbox._align()
+
+    def abort(self, reason: str) -> None:
+        if not self.ended:
+            self._inbox.broken = reason
+            self._inbox.arrived.set()

@@ -1,0 +1,52 @@
+"""Keeps on disk what a processor will not read until another of its readers has had its turn."""
+
+import asyncio
+import os
+import tempfile
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import IO
+
+from jvrunner.channels.messages import Parcel, decode, encode
+
+
+@dataclass(frozen=True)
+class Spilled:
+    place: Future[tuple[str, int, int]]
+    """The media type, offset and length, once written."""
+
+
+class Spill:
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1)
+        self._file: IO[bytes] | None = None
+        self._last: Spilled | None = None
+
+    def store(self, parcel: Parcel) -> Spilled:
+        self._last = Spilled(self._thread.submit(self._write, parcel))
+        return self._last
+
+    async def written(self) -> None:
+        if self._last:
+            await asyncio.shield(asyncio.wrap_future(self._last.place))
+
+    async def load(self, spilled: Spilled) -> Parcel:
+        return await asyncio.wrap_future(self._thread.submit(self._read, spilled))
+
+    def close(self) -> None:
+        if self._last:
+            self._last = None
+            self._thread.submit(lambda: self._file and self._file.close())
+        self._thread.shutdown(wait=False)
+
+    def _write(self, parcel: Parcel) -> tuple[str, int, int]:
+        self._file = self._file or tempfile.TemporaryFile(prefix="jvrunner-")  # noqa: SIM115 (`close` does)
+        media_type, body = encode(parcel)
+        place = media_type, self._file.tell(), self._file.write(body)
+        self._file.flush()
+        return place
+
+    def _read(self, spilled: Spilled) -> Parcel:
+        media_type, offset, length = spilled.place.result()
+        assert self._file
+        return decode(media_type, os.pread(self._file.fileno(), length, offset))

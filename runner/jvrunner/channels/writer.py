@@ -1,0 +1,150 @@
+"""The end of a channel that a processor writes."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import Any, Protocol
+
+from jvrunner.channels.inbox import CAPACITY
+from jvrunner.channels.messages import FIXED, OVERHEAD, SIZED, Mark, Parcel, is_batch, pack, snapshot
+from jvrunner.channels.pace import Pace
+
+_MOST_AT_ONCE = CAPACITY // OVERHEAD // 4
+
+
+class Outlet(Protocol):
+    """Where one channel from a writer leads."""
+
+    @property
+    def closed(self) -> bool: ...
+    @property
+    def space(self) -> int: ...
+    async def room(self) -> None: ...
+    def put(self, parcel: Parcel) -> None: ...
+    def mark(self, mark: Mark) -> None: ...
+    def end(self) -> None: ...
+    def abort(self, reason: str) -> None: ...
+
+
+class Writer:
+    """Sends each message to every channel that is wired to it. It closes when the processor's `run` returns.
+
+    Sending waits while a channel is full. A list or dict is copied as it is sent, so it may be reused.
+    """
+
+    def __init__(self, on_unwanted: Callable[[], None] = lambda: None, *, traces_rows: bool = False) -> None:
+        self.outlets: list[Outlet] = []
+        self.count = 0
+        self.tabular = False
+        self.blocked = False
+        self._on_unwanted, self._traces_rows = on_unwanted, traces_rows
+        self._pending: list[Any] = []
+        self._allowance = self._credit = 0
+        """The weight that may be sent before the next look at the channels: as granted, and what is left."""
+        self._pace = Pace()
+        self._error: Exception | None = None
+
+    @property
+    def wanted(self) -> bool:
+        """Whether anything still reads what is sent."""
+        return not all(outlet.closed for outlet in self.outlets)
+
+    async def send(self, message: Any) -> None:
+        kind = type(message)
+        if kind in FIXED:
+            weight = OVERHEAD
+        elif kind in SIZED:
+            weight = OVERHEAD + len(message)
+        elif is_batch(message):
+            return await self.send_many([message])
+        else:
+            message, size = snapshot(message)
+            weight = OVERHEAD + size
+        if self._credit <= 0:
+            await self._next_turn()
+        self._credit -= weight
+        self._pending.append(message)
+        return None
+
+    async def send_many(self, messages: Iterable[Any]) -> None:
+        """Like `send` for each, and much faster."""
+        if isinstance(messages, str | bytes | dict) or is_batch(messages):
+            raise TypeError(f"send_many takes a list of messages, not one {type(messages).__name__}")
+        rest = iter(messages)
+        while some := list(islice(rest, _MOST_AT_ONCE)):
+            parcel = pack(some)
+            if parcel.batches and not self._traces_rows:
+                parcel.messages = [_untraced(m) if is_batch(m) else m for m in parcel.messages]
+            await self._room()
+            self._flush()
+            self._deliver(parcel)
+            await asyncio.sleep(0)
+
+    def mark(self, mark: Mark) -> None:
+        self._flush()
+        self._check()
+        for outlet in self.outlets:
+            outlet.mark(mark)
+
+    def end(self) -> None:
+        self._flush()
+        self._check()
+        self._error = RuntimeError("the writer is closed: its processor's run() has returned")
+        for outlet in self.outlets:
+            outlet.end()
+
+    def abort(self, reason: str) -> None:
+        self._pending, self._credit = [], 0
+        self._error = RuntimeError(f"the writer is closed: {reason}")
+        for outlet in self.outlets:
+            outlet.abort(reason)
+
+    async def _next_turn(self) -> None:
+        """Let other tasks have what was sent, and then grant as much as fits the channels and one turn."""
+        if self._pending:
+            await asyncio.sleep(0)
+        await self._room()
+        self._flush()
+        space = min((outlet.space for outlet in self.outlets), default=CAPACITY)
+        self._allowance = self._credit = min(space, self._pace.messages * OVERHEAD)
+        self._pace.begin()
+        # Whenever this task next waits, and for whatever, its messages leave.
+        asyncio.get_running_loop().call_soon(self._flush)
+
+    async def _room(self) -> None:
+        self._check()
+        for outlet in self.outlets:
+            if outlet.space <= 0:
+                self.blocked = True
+                await outlet.room()
+        self.blocked = False
+        if self.outlets and not self.wanted:
+            self._on_unwanted()
+
+    def _check(self) -> None:
+        if self._error:
+            raise self._error
+
+    def _flush(self) -> None:
+        messages, weight = self._pending, self._allowance - self._credit
+        self._allowance = self._credit = 0
+        if messages:
+            self._pending = []
+            self._pace.end(weight // OVERHEAD)
+            try:
+                self._deliver(Parcel(messages, weight, mutable=weight > OVERHEAD * len(messages)))
+            except Exception as error:  # This may be a callback of the loop, with nobody to raise to.
+                self._error = error
+
+    def _deliver(self, parcel: Parcel) -> None:
+        self.count += parcel.count
+        self.tabular |= parcel.batches > 0
+        for outlet in self.outlets:
+            outlet.put(parcel if outlet is self.outlets[-1] else parcel.copy())
+
+
+def _untraced(batch: Any) -> Any:
+    """A processor may have dropped or moved rows, which would leave them with the lines of others."""
+    metadata = batch.schema.metadata or {}
+    kept = {key: value for key, value in metadata.items() if not key.startswith(b"jvrunner.")}
+    return batch if len(kept) == len(metadata) else batch.replace_schema_metadata(kept or None)

@@ -1,0 +1,121 @@
+"""What a person sees of a run, all of it on stderr."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from itertools import compress
+
+from jvrunner.diagnostics import Diagnostic, counted, shown_path
+from jvrunner.engine.coordinator import Coordinator
+from jvrunner.engine.failures import stdout_is_closed
+from jvrunner.engine.summary import RunFailed, Summary, Tally
+
+_PROGRESS_SECONDS = 0.4
+_MOST_LINES = 40
+
+
+class Terminal:
+    def __init__(self, *, quiet: bool = False, debug: bool = False) -> None:
+        self.quiet, self.debug = quiet, debug
+
+    def note(self, text: str) -> None:
+        if not self.quiet:
+            _say(text)
+
+    def warn(self, warnings: Iterable[Diagnostic]) -> None:
+        _say(*map(str, warnings))
+
+    def finished(self, summary: Summary) -> None:
+        if self.quiet or (stdout_is_closed() and not summary.written):
+            _say(*_rejections(summary))
+        else:
+            _say(*_table(summary), *_rejections(summary), *_writes(summary), f"done in {summary.seconds:.2f} s")
+
+    def failed(self, failure: RunFailed) -> None:
+        summary = failure.summary
+        trace = [failure.traceback.rstrip()] if failure.traceback and (self.debug or failure.own_code) else []
+        outcome = _writes(summary) or ["nothing was committed"]
+        _say(*_rejections(summary), *trace, f"error: {failure}", *outcome)
+
+    @asynccontextmanager
+    async def watching(self, coordinator: Coordinator) -> AsyncIterator[None]:
+        """Show progress on a terminal, unless the data is printed there too."""
+        prints = sys.stdout.isatty() and any(c.step.traits.prints for c in coordinator.plan.copies.values())
+        if self.quiet or prints or not sys.stderr.isatty():
+            yield
+            return
+        progress = asyncio.create_task(_show_progress(coordinator))
+        try:
+            yield
+        finally:
+            progress.cancel()
+            await asyncio.wait([progress])
+
+
+async def _show_progress(coordinator: Coordinator) -> None:
+    await asyncio.sleep(_PROGRESS_SECONDS)
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    def view() -> Text:
+        summary = coordinator.summary()
+        lines = [*_table(summary, states=True)[:_MOST_LINES], f"running for {summary.seconds:.0f} s"]
+        return Text("\n".join(lines), no_wrap=True, overflow="ellipsis")
+
+    with Live(
+        console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as live:
+        while True:
+            live.update(view(), refresh=True)
+            await asyncio.sleep(_PROGRESS_SECONDS)
+
+
+def aligned(rows: list[list[str]], right: Iterable[int] = ()) -> list[str]:
+    """Rows as lines of columns, of which the numbered ones are set to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    layout = "  ".join(f"{{:{'>' if n in right else '<'}{width}}}" for n, width in enumerate(widths) if width)
+    return [layout.format(*compress(row, widths)).rstrip() for row in rows]
+
+
+def _table(summary: Summary, *, states: bool = False) -> list[str]:
+    hosts = len({tally.host for tally in summary.processors.values()}) > 1
+
+    def cells(name: str, tally: Tally) -> list[str]:
+        read = counted(tally.read, tally.reads) if tally.reads else ""
+        sent = counted(tally.sent, tally.sends) if tally.sends else ""
+        return [
+            name,
+            read,
+            sent,
+            f"{tally.rejected:,}" if tally.rejected else "",
+            tally.host * hosts,
+            tally.state * states,
+        ]
+
+    header = ["processor", "in", "out", "rejected", "host" * hosts, ""]
+    return aligned([header, *(cells(*each) for each in summary.processors.items())], right=(1, 2, 3))
+
+
+def _rejections(summary: Summary) -> list[str]:
+    lines = []
+    for name, tally in summary.processors.items():
+        if tally.rejected:
+            kept = (
+                f"kept in {shown_path(tally.rejects_file)}" if tally.rejects_file else 'sent to its writer "rejected"'
+            )
+            lines.append(f"{name} rejected {counted(tally.rejected, 'row')}, {kept}")
+            lines += [f"  {example}" for example in tally.examples]
+    return lines
+
+
+def _writes(summary: Summary) -> list[str]:
+    return [f"wrote {counted(each.count, each.unit)} to {each.target}" for each in summary.written]
+
+
+def _say(*lines: str) -> None:
+    # Users' data is quoted in these lines, and must not be able to steer the terminal.
+    text = "".join(f"{line}\n" for line in lines)
+    sys.stderr.write("".join(c if c.isprintable() or c in "\n\t\xa0" else ascii(c)[1:-1] for c in text))
+    sys.stderr.flush()

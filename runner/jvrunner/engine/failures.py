@@ -1,0 +1,44 @@
+"""Words an exception from a processor for the user."""
+
+import os
+import select
+import traceback
+from pathlib import Path
+
+from jvrunner.channels.inbox import BrokenChannel
+from jvrunner.diagnostics import Failure, shown_path
+from jvrunner.engine.summary import RunFailed
+from jvrunner.secrets import Secrets
+
+_ENGINE = str(Path(__file__).parent.parent) + os.sep
+
+
+def failure_of(error: BaseException, subject: str, processor: str, culprit: type, secrets: Secrets) -> RunFailed:
+    """`culprit` is the class whose code raised. No reference to `error` is kept: its text may hold secrets."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    failure = RunFailed(secrets.redact(f"{subject}: {_explain(error)}"), processor)
+    failure.echo = isinstance(error, BrokenChannel)
+    expected = isinstance(error, Failure | BrokenChannel)
+    failure.own_code = not expected and not culprit.__module__.startswith(("jvrunner.", "jvrunner_processors."))
+    frames = error.__traceback__
+    while frames and frames.tb_next and frames.tb_frame.f_code.co_filename.startswith(_ENGINE):
+        frames = frames.tb_next
+    failure.traceback = secrets.redact("".join(traceback.format_exception(type(error), error, frames)))
+    return failure
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, Failure | BrokenChannel):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        named = isinstance(error.filename, str | Path)
+        return f"{shown_path(Path(error.filename))}: {error.strerror}" if named else error.strerror
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def stdout_is_closed() -> bool:
+    """Whether whatever read this process's output has gone, as `head` does."""
+    poll = select.poll()
+    poll.register(1, select.POLLERR)
+    return bool(poll.poll(0))

@@ -1,0 +1,96 @@
+"""Imports a processor's class and holds it against its declaration."""
+
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import sys
+import traceback
+import typing
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType, UnionType
+
+from jvrunner.diagnostics import Diagnostic, InvalidPipeline, did_you_mean, quoted, shown_path
+from jvrunner.engine.processor import Processor
+from jvrunner.pipeline import Step
+from jvrunner.secrets import Secrets
+
+_PLAIN = (bool, int, float, str, list, Path)
+_EMPTY = inspect.Parameter.empty
+
+
+def load_class(step: Step, secrets: Secrets) -> type[Processor]:
+    """Raises `InvalidPipeline`, at the declaration."""
+    source, name = step.implementation.module, step.implementation.name
+    where = shown_path(source) if isinstance(source, Path) else source
+
+    def refuse(problem: str, hint: str = "") -> InvalidPipeline:
+        message, hint = secrets.redact(f"{step.kind}: {problem}"), secrets.redact(hint)
+        return InvalidPipeline([Diagnostic(step.implementation.declared_at, "implementation", message, hint)])
+
+    if isinstance(source, Path) and not source.is_file():
+        raise refuse(f"there is no file {where}", "jvm:implementation is relative to the Turtle file that holds it")
+    try:
+        module = _import_file(source) if isinstance(source, Path) else importlib.import_module(source)
+    except (Exception, SystemExit) as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__)[1:] if "importlib" not in f.filename]
+        trace = "".join(traceback.format_list([frame for frame in frames if frame.filename != __file__]))
+        raise refuse(f"cannot import {where}: {type(error).__name__}: {error}", trace) from None
+    found = getattr(module, name, None)
+    if found is None:
+        raise refuse(f"{where} has no class {name}" + did_you_mean(name, vars(module)))
+    if not (isinstance(found, type) and issubclass(found, Processor)):
+        raise refuse(f"{name} in {where} does not extend jvrunner.Processor")
+    if found.run is Processor.run or not inspect.iscoroutinefunction(found.run):
+        raise refuse(f"{name} in {where} needs a method `async def run(self)`")
+    for problem, hint in _disagreements(found, step):
+        raise refuse(f"{name} in {where} {problem}", hint)
+    return found
+
+
+def construct(kind: type[Processor], step: Step) -> Processor:
+    """A declared property with no value is None, unless the class has a default for it."""
+    parameters = inspect.signature(kind).parameters
+    absent = [name for name in step.properties if name in parameters and parameters[name].default is _EMPTY]
+    return kind(**{**dict.fromkeys(absent), **step.arguments})
+
+
+def _import_file(path: Path) -> ModuleType:
+    # Named for its content too, so that a program that runs many pipelines sees an edited file.
+    name = f"{path.stem}_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]}"
+    if name not in sys.modules:
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec and spec.loader
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _disagreements(kind: type[Processor], step: Step) -> Iterator[tuple[str, str]]:
+    parameters = inspect.signature(kind).parameters.values()
+    named = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    if not takes_any and (unknown := [name for name in step.properties if name not in named]):
+        hint = f"it takes {quoted(named)}" if named else "make it a @dataclass with a field for each property"
+        yield f"does not take the declared {quoted(unknown)}" + did_you_mean(unknown[0], named, '"'), hint
+    if extra := [name for name, p in named.items() if p.default is p.empty and name not in step.properties]:
+        yield f"needs {quoted(extra)}, which the declaration lacks", "add an sh:property with that sh:name"
+    annotations = {name: p.annotation for name, p in named.items()}
+    with suppress(Exception):  # Annotations that are only names for a type checker cannot be compared.
+        annotations = {n: p.annotation for n, p in inspect.signature(kind, eval_str=True).parameters.items()}
+    for name, value in step.arguments.items():
+        wanted = annotations.get(name)
+        choices = typing.get_args(wanted) if isinstance(wanted, UnionType) else (wanted,)
+        types = tuple(typing.get_origin(choice) or choice for choice in choices if choice is not type(None))
+        if all(t in _PLAIN for t in types) and not isinstance(value, (*types, int) if float in types else types):
+            given = "Path" if isinstance(value, Path) else type(value).__name__
+            hint = "add sh:maxCount 1 to its shape" if given == "list" else "change the annotation or the sh:datatype"
+            yield f'takes "{name}" as {types[0].__name__}, but the declaration gives it a {given}', hint

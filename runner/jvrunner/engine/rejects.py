@@ -1,0 +1,67 @@
+"""Rows that cannot be used are counted and kept, never just dropped."""
+
+import json
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jvrunner.channels.messages import is_batch
+from jvrunner.secrets import Secrets
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """The rows of a record batch, or any one message, with why it was refused.
+
+    `reason` and `column` are each a string, or an array with one for each row. `value` is an array of the
+    offending values, and by default the named column. Pick rows with `jvrunner.rows.select` to keep their lines.
+    """
+
+    rows: Any
+    reason: Any
+    column: Any = None
+    value: Any = None
+
+    def table(self, processor: str = "", secrets: Secrets | None = None) -> Any:
+        """A record batch with the columns processor, source, line, column, value, reason and row."""
+        import pyarrow as pa
+
+        from jvrunner.rows.rejects import rejects_table
+
+        rows, value = self.rows, self.value
+        if not is_batch(rows):
+            text = rows if isinstance(rows, str) else json.dumps(rows, ensure_ascii=False, default=repr)
+            value = rows.get(self.column) if value is None and isinstance(rows, dict) else value
+            rows, value = (
+                pa.record_batch({"": [text]}),
+                pa.array([None if value is None else str(value)], pa.string()),
+            )
+        return rejects_table(processor, rows, self.reason, self.column, value, secrets or Secrets())
+
+
+def in_words(reject: dict[str, Any]) -> str:
+    """A row of the rejects table as a line for the summary."""
+    place = ":".join(str(part) for part in (Path(reject["source"] or "").name, reject["line"]) if part)
+    value = reject["value"] if reject["value"] is not None or reject["column"] else reject["row"]
+    shown = None if value is None else json.dumps(value[:60] + "…" * (len(value) > 60), ensure_ascii=False)
+    subject = " ".join(filter(None, (reject["column"], shown)))
+    return ": ".join(filter(None, (place, subject, reject["reason"])))
+
+
+class RejectsFile:
+    """A host's CSV file of rejected rows. It is not staged, because it matters most when the run fails."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.Lock()
+
+    def append(self, table: Any) -> None:
+        from jvrunner.rows.rejects import HEADER, rejects_csv
+
+        body = rejects_csv(table)
+        with self._lock:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self.path.open("ab") as file:
+                file.write(b"" if file.tell() else HEADER)
+                file.write(body)

@@ -1,0 +1,107 @@
+"""Calls a host in another process, however that was started, and notices when it dies or freezes."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from typing import Any, Protocol
+
+from jvrunner.engine.host import Host
+from jvrunner.engine.settings import Settings
+from jvrunner.engine.summary import RunFailed, Tally
+from jvrunner.planning import Plan
+
+SILENCE_SECONDS = 10.0
+"""A host that gives no sign of life for this long is taken to be frozen."""
+_PULSE_SECONDS = 0.25
+_START_SECONDS = 60.0
+_CLOSE_SECONDS = 10.0
+
+
+class HostLost(Exception):
+    """The process is gone. The text says how, like "was killed by SIGKILL"."""
+
+
+class Line(Protocol):
+    """The way to a `Served` host."""
+
+    async def call(self, method: str, *arguments: object) -> Any:
+        """Raises what the method raised, or `HostLost`."""
+
+    async def kill(self) -> None:
+        """End the process, and return once it has."""
+
+
+class Served:
+    """A host on its own event loop, which other threads call."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, name: str, plan: Plan, settings: Settings) -> None:
+        async def create() -> Host:
+            return Host(name, plan, settings)
+
+        self._loop = loop
+        self._host = asyncio.run_coroutine_threadsafe(create(), loop).result()
+
+    def submit(self, method: str, *arguments: object) -> Future[Any]:
+        if method != "tallies":
+            return asyncio.run_coroutine_threadsafe(getattr(self._host, method)(*arguments), self._loop)
+        # Answered off the loop, so that a processor that keeps it busy is not taken for dead.
+        answer: Future[Any] = Future()
+        answer.set_result(self._host.tallies())
+        return answer
+
+
+class RemoteHost:
+    """Has the methods of `Host`."""
+
+    def __init__(self, name: str, plan: Plan, line: Line) -> None:
+        self._line = line
+        self._title = f'the host "{name}" ({", ".join(c.name for c in plan.copies.values() if c.host == name)})'
+        self._tallies: dict[str, Tally] = {}
+        self._pulse = asyncio.create_task(self._feel_pulse())
+
+    def __getattr__(self, method: str) -> Callable[..., Awaitable[Any]]:
+        return partial(self._call, method)
+
+    def tallies(self) -> dict[str, Tally]:
+        return self._tallies
+
+    async def close(self) -> None:
+        with suppress(RunFailed, TimeoutError):
+            async with asyncio.timeout(_CLOSE_SECONDS):
+                await self._call("close")
+                self._tallies = await self._call("tallies")
+        self._pulse.cancel()
+        await self._line.kill()
+
+    async def _call(self, method: str, *arguments: object) -> Any:
+        call = asyncio.ensure_future(self._line.call(method, *arguments))
+        try:
+            await asyncio.wait([call, self._pulse], return_when=asyncio.FIRST_COMPLETED)
+            if call.done():
+                return call.result()
+            raise HostLost(self._pulse.result())
+        except HostLost as lost:
+            raise RunFailed(f"{self._title} {lost}") from None
+        finally:
+            call.cancel()
+
+    async def _feel_pulse(self) -> str:
+        """Returns what became of the host. Silence is counted in our own beats, since we may be held up too."""
+        patience = _START_SECONDS
+        while True:
+            asking = asyncio.ensure_future(self._line.call("tallies"))
+            try:
+                for _ in range(int(patience / _PULSE_SECONDS)):
+                    await asyncio.sleep(_PULSE_SECONDS)
+                    if asking.done():
+                        break
+                else:
+                    return f"gave no sign of life for {patience:g} seconds"
+                self._tallies, patience = asking.result(), SILENCE_SECONDS
+            except HostLost as lost:
+                return str(lost)
+            finally:
+                if not asking.cancel() and not asking.cancelled():
+                    asking.exception()

@@ -1,0 +1,18 @@
+"""What holds for a whole run, on every host."""
+
+import secrets
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Settings:
+    rejects: Path = field(default_factory=lambda: Path.cwd() / "rejected")
+    """The folder for files of rejected rows."""
+    checksums: bool = False
+    """Whether to hash each source, for provenance."""
+    address: str = "127.0.0.1"
+    """Where a host listens for its channels."""
+    name: str = field(default_factory=lambda: f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}")
+    token: str = field(default_factory=secrets.token_urlsafe, repr=False)

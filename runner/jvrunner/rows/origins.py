@@ -1,0 +1,47 @@
+"""Where each row of a batch came from. It travels in the batch's metadata, so no loader sees a column."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_SOURCE, _FIRST_LINE, _LINES = b"jvrunner.source", b"jvrunner.first-line", b"jvrunner.lines"
+
+
+def traced(batch: pa.RecordBatch, source: str, lines: int | pa.Array) -> pa.RecordBatch:
+    """`batch` with its origin. `lines` is the line of each row, or of the first if they follow each other."""
+    metadata = {_SOURCE: source.encode(errors="replace")}
+    if isinstance(lines, int):
+        metadata[_FIRST_LINE] = b"%d" % lines
+    elif len(lines):
+        numbers = lines.cast(pa.int64())
+        metadata[_LINES] = numbers.buffers()[1].slice(8 * numbers.offset, 8 * len(numbers)).to_pybytes()
+    return batch.replace_schema_metadata(metadata)
+
+
+def traced_like(batch: pa.RecordBatch, original: pa.RecordBatch) -> pa.RecordBatch:
+    """`batch`, which has a row for each row of `original`, with the origin of that."""
+    return batch.replace_schema_metadata(original.schema.metadata)
+
+
+def source_of(batch: pa.RecordBatch) -> str:
+    source: bytes = (batch.schema.metadata or {}).get(_SOURCE, b"")
+    return source.decode()
+
+
+def lines_of(batch: pa.RecordBatch) -> pa.Array:
+    """The source line of each row; nulls where that is not known."""
+    metadata, count = batch.schema.metadata or {}, batch.num_rows
+    if _FIRST_LINE in metadata:
+        first = int(metadata[_FIRST_LINE])
+        return pa.arange(first, first + count)
+    if count and len(metadata.get(_LINES, b"")) == 8 * count:
+        return pa.Array.from_buffers(pa.int64(), count, [None, pa.py_buffer(metadata[_LINES])])
+    return pa.nulls(count, pa.int64())
+
+
+def select(batch: pa.RecordBatch, wanted: pa.Array) -> pa.RecordBatch:
+    """The rows where `wanted` is true, with their origin."""
+    if wanted.true_count == len(wanted):
+        return batch
+    indices = pc.indices_nonzero(wanted)
+    chosen, lines = batch.take(indices), lines_of(batch)
+    return chosen if lines.null_count else traced(chosen, source_of(batch), lines.take(indices))

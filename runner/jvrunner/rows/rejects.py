@@ -1,0 +1,55 @@
+"""The table of rejected rows."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jvrunner.rows.origins import lines_of, source_of
+from jvrunner.rows.text import as_text, csv_lines, defused, joined
+from jvrunner.secrets import Secrets
+
+SCHEMA = pa.schema(
+    (name, pa.int64() if name == "line" else pa.string())
+    for name in ("processor", "source", "line", "column", "value", "reason", "row")
+)
+HEADER = ",".join(SCHEMA.names).encode() + b"\n"
+NO_REJECTS = pa.RecordBatch.from_pylist([], SCHEMA)
+
+
+def rejects_table(
+    processor: str,
+    rows: pa.RecordBatch,
+    reason: str | pa.Array,
+    column: str | pa.Array | None,
+    value: pa.Array | None,
+    secrets: Secrets,
+) -> pa.RecordBatch:
+    def spread(text: str | pa.Array | None) -> pa.Array:
+        return text if isinstance(text, pa.Array) else pa.repeat(pa.scalar(text, pa.string()), rows.num_rows)
+
+    if value is None and isinstance(column, str) and column in rows.schema.names:
+        value = rows[column]
+    reasons = spread(reason)
+    if secrets:
+        distinct = reasons.dictionary_encode()
+        reasons = pa.array(map(secrets.redact, distinct.dictionary.to_pylist()), pa.string()).take(distinct.indices)
+    columns = [
+        spread(processor),
+        spread(secrets.redact(source_of(rows)) or None),
+        lines_of(rows),
+        spread(column),
+        as_text(spread(value)),
+        reasons,
+        as_text(rows.column(0)) if rows.num_columns == 1 else csv_lines(rows.columns),
+    ]
+    return pa.record_batch(columns, schema=SCHEMA)
+
+
+def rejects_csv(table: pa.RecordBatch) -> pa.Buffer:
+    """People open this file in spreadsheets. One that splits at semicolons or tabs finds no formula either."""
+    cells = [
+        pc.replace_substring_regex(defused(column), r"([;\t]\s*\"*)([=@]|[+-][\d.]*[^\d\s.,;\"])", r"\1'\2")
+        if name in ("value", "row", "column", "source")
+        else column
+        for name, column in zip(table.schema.names, table.columns, strict=True)
+    ]
+    return joined(csv_lines(cells))

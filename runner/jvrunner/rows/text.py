@@ -1,0 +1,99 @@
+"""Writes columns and rows as text, a column at a time."""
+
+import base64
+import json
+import re
+from collections.abc import Sequence
+from datetime import date, time
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def as_text(values: pa.Array) -> pa.Array:
+    """Each value as it is written in a file: ISO 8601 for times, JSON for what is nested. Null stays null."""
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        return as_text(values.dictionary_decode())
+    if pa.types.is_timestamp(kind):
+        text = values.cast(pa.timestamp(kind.unit)).cast(pa.string())
+        whole = pc.utf8_rtrim(pc.utf8_rtrim(text, "0"), ".") if kind.unit != "s" else text
+        return _concatenate(pc.replace_substring(whole, " ", "T"), "Z" if kind.tz else "")
+    if pa.types.is_nested(kind) or "binary" in str(kind):
+        encode = _plain if "binary" in str(kind) else _to_json
+        return pa.array([None if value is None else encode(value) for value in values.to_pylist()], pa.string())
+    return values.cast(pa.string())
+
+
+def defused(text: pa.Array) -> pa.Array:
+    """An apostrophe before each value that a spreadsheet would run as a formula."""
+    risky = pc.match_substring_regex(text, r"^[\t\r]|^\s*[=+\-@]")
+    if not risky.true_count:
+        return text
+    number = pc.match_substring_regex(text, r"^[+-]?[0-9.,]*([eE][+-]?[0-9]+)?$")
+    return pc.if_else(pc.and_not(risky, number), _concatenate("'", text), text)
+
+
+def csv_lines(columns: Sequence[pa.Array], delimiter: str = ",", quote: str = '"', escape: str = '"') -> pa.Array:
+    """Each row as a record of RFC 4180, without its line end. Only cells that need quotes get them."""
+    special = set(f"{delimiter}{quote}\r\n")
+    pattern = "[" + "".join(rf"\x{{{ord(character):x}}}" for character in special) + "]"
+    cells = []
+    for column in columns:
+        text = as_text(column)
+        if (data := text.buffers()[2]) and any(c.encode() in bytes(data) for c in special):
+            inner = text if escape == quote else pc.replace_substring(text, escape, escape * 2)
+            enclosed = _concatenate(quote, pc.replace_substring(inner, quote, escape + quote), quote)
+            text = pc.if_else(pc.match_substring_regex(text, pattern), enclosed, text)
+        cells.append(text)
+    lines = pc.binary_join_element_wise(*cells, delimiter, null_handling="replace")
+    # An empty line is no record to most readers.
+    return pc.if_else(pc.equal(lines, ""), quote * 2, lines) if len(cells) == 1 else lines
+
+
+def json_lines(batch: pa.RecordBatch) -> pa.Array:
+    """Each row as a JSON object."""
+    parts: list[str | pa.Array] = []
+    for name, column in zip(batch.schema.names, batch.columns, strict=True):
+        parts += [("," if parts else "{") + _to_json(name) + ":", json_values(column)]
+    return _concatenate(*parts, "}") if parts else pa.repeat("{}", batch.num_rows)
+
+
+def json_values(values: pa.Array) -> pa.Array:
+    """Each value in JSON, which has only null for what is not a finite number."""
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    kind, text = values.type, as_text(values)
+    if pa.types.is_floating(kind):
+        text = pc.if_else(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")), _concatenate(text, ".0"), text)
+        text = pc.if_else(pc.is_finite(values), text, None)
+    elif not any(test(kind) for test in _BARE):
+        data = bytes(text.buffers()[2] or b"")
+        for special in sorted(set(_JSON_SPECIAL.findall(data)), key=lambda found: found != b"\\"):
+            text = pc.replace_substring(text, special, json.dumps(special.decode())[1:-1])
+        text = _concatenate('"', text, '"')
+    return text.fill_null("null")
+
+
+def joined(lines: pa.Array, end: str = "\n") -> pa.Buffer:
+    """The bytes of `lines`, each followed by `end`."""
+    ended = _concatenate(lines, end)
+    return ended.buffers()[2].slice(0, ended.total_values_length) if len(ended) else pa.py_buffer(b"")
+
+
+_BARE = (pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_nested)
+_JSON_SPECIAL = re.compile(rb'["\\\x00-\x1f]')
+
+
+def _concatenate(*parts: str | pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, "")
+
+
+def _to_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_plain)
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return value.isoformat() if isinstance(value, date | time) else str(value)
