@@ -18,6 +18,7 @@ PREFIXES = (
     "@prefix jvm: <https://w3id.org/conn/jvm#> . @prefix ex: <https://example.org/> .\n"
     "@prefix owl: <http://www.w3.org/2002/07/owl#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .\n"
 )
+PLUGINS = f"<> owl:imports <{(HERE / 'peers/plugins.ttl').absolute().as_uri()}> ."
 PEERS = ["dlt[parquet,postgres,filesystem]", "pandas", "morph-kgc"]
 ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"},

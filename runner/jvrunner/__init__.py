@@ -5,10 +5,11 @@ from jvrunner.channels.inbox import BrokenChannel
 from jvrunner.channels.messages import is_batch
 from jvrunner.channels.reader import Reader
 from jvrunner.channels.writer import Writer
-from jvrunner.diagnostics import Diagnostic, Failure, InvalidPipeline
+from jvrunner.diagnostics import Diagnostic, Failure, InvalidPipeline, counted, did_you_mean, quoted, shown_path
+from jvrunner.engine.children import child_process, how_it_ended
 from jvrunner.engine.processor import Processor
 from jvrunner.engine.rejects import Rejection
-from jvrunner.engine.staging import StagedFile, Staging
+from jvrunner.engine.staging import StagedFile, Staging, sync
 from jvrunner.engine.summary import RunFailed, Summary, Tally, Written
 from jvrunner.engine.target import Target
 
@@ -29,9 +30,16 @@ __all__ = [
     "Target",
     "Writer",
     "Written",
+    "child_process",
+    "counted",
+    "did_you_mean",
+    "how_it_ended",
     "is_batch",
+    "quoted",
     "run",
     "run_async",
+    "shown_path",
+    "sync",
     "validate",
     "validate_async",
 ]

@@ -33,6 +33,8 @@ class Options:
     """The address of a Ray cluster to run hosts on, or "" for the one that is running."""
     rejects: File = "rejected"
     """The folder for files of rejected rows."""
+    provenance: File | None = None
+    """A file to describe the run in, as PROV-O, whether it succeeds or fails."""
 
 
 def validate(file: File, *, parameters: Mapping[str, object] | None = None) -> list[Diagnostic]:

@@ -19,7 +19,7 @@ def _line(message: Any, bare_text: bool) -> bytes:
     if is_batch(message):
         from jvrunner.rows import joined, json_lines
 
-        return bytes(joined(json_lines(message)))
+        return joined(json_lines(message))
     if bare_text and isinstance(message, bytes):
         return message + b"\n"
     if not (bare_text and isinstance(message, str)):

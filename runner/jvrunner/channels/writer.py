@@ -45,6 +45,10 @@ class Writer:
         self._error: Exception | None = None
 
     @property
+    def wired(self) -> bool:
+        return bool(self.outlets)
+
+    @property
     def wanted(self) -> bool:
         """Whether anything still reads what is sent."""
         return not all(outlet.closed for outlet in self.outlets)
@@ -118,7 +122,7 @@ class Writer:
                 self.blocked = True
                 await outlet.room()
         self.blocked = False
-        if self.outlets and not self.wanted:
+        if self.wired and not self.wanted:
             self._on_unwanted()
 
     def _check(self) -> None:

@@ -79,6 +79,11 @@ def aligned(rows: list[list[str]], right: Iterable[int] = ()) -> list[str]:
     return [layout.format(*compress(row, widths)).rstrip() for row in rows]
 
 
+def printable(text: str, allowed: str = "") -> str:
+    """With control characters spelled out, so that users' data cannot steer the terminal."""
+    return "".join(c if c.isprintable() or c in allowed or c == "\xa0" else ascii(c)[1:-1] for c in text)
+
+
 def _table(summary: Summary, *, states: bool = False) -> list[str]:
     hosts = len({tally.host for tally in summary.processors.values()}) > 1
 
@@ -115,7 +120,5 @@ def _writes(summary: Summary) -> list[str]:
 
 
 def _say(*lines: str) -> None:
-    # Users' data is quoted in these lines, and must not be able to steer the terminal.
-    text = "".join(f"{line}\n" for line in lines)
-    sys.stderr.write("".join(c if c.isprintable() or c in "\n\t\xa0" else ascii(c)[1:-1] for c in text))
+    sys.stderr.write("".join(printable(line, "\n\t") + "\n" for line in lines))
     sys.stderr.flush()

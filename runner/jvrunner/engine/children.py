@@ -5,8 +5,8 @@ import ctypes
 import os
 import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -22,6 +22,16 @@ async def start_child(command: Sequence[str], **options: Any) -> asyncio.subproc
         options["preexec_fn"] = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
     options.setdefault("stdin", asyncio.subprocess.DEVNULL)
     return await asyncio.create_subprocess_exec(*command, process_group=0, **options)
+
+
+@asynccontextmanager
+async def child_process(command: Sequence[str], **options: Any) -> AsyncIterator[asyncio.subprocess.Process]:
+    """A program that is killed, with all that it has started, when the block is left or the runner dies."""
+    process = await start_child(command, **options)
+    try:
+        yield process
+    finally:
+        await end_group(process)
 
 
 async def end_group(process: asyncio.subprocess.Process, patience: float = 0) -> None:

@@ -120,8 +120,7 @@ class _Actor:
     """Its own loop stays free to answer, while the host has another in a thread."""
 
     async def start(self, name: str, plan: Plan, settings: Settings, files: dict[Path, bytes], spread: bool) -> None:
-        import ray
-
+        ray: Any = __import__("ray")
         self._root = Path(tempfile.mkdtemp(prefix="jvrunner-plugins-"))
         copies = {key: self._unpacked(copy) for key, copy in plan.copies.items()}
         await asyncio.to_thread(self._write, files)

@@ -55,6 +55,10 @@ class Processor:
         """Whether an endless source feeds this processor, or it is one."""
         return bool(self._station.streams)
 
+    def is_replica(self) -> bool:
+        """Whether other copies of this processor get part of the input."""
+        return self._station.step.placement.replicas > 1
+
     async def reject(self, rows: Any, reason: Any, *, column: Any = None, value: Any = None) -> None:
         """Count and keep a message, or the rows of a record batch, that cannot be used. See `Rejection`."""
         await self._station.reject(Rejection(rows, reason, column, value))

@@ -126,8 +126,8 @@ class Station:
         if table.num_rows and writer and writer.wanted:
             await writer.send(table)
         elif table.num_rows:
-            await asyncio.to_thread(self._rejects.append, table)
             tally.rejects_file = self._rejects.path
+            await asyncio.to_thread(self._rejects.append, table)
 
     @asynccontextmanager
     async def transaction(self, receipts: frozenset[str]) -> AsyncIterator[None]:

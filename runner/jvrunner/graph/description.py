@@ -9,7 +9,7 @@ from rdflib import RDF, BNode, Graph, Literal, URIRef
 from rdflib.term import Node
 
 from jvrunner.diagnostics import Diagnostic, Location, shown_path
-from jvrunner.graph.vocabulary import PREFIXES
+from jvrunner.graph.vocabulary import PREFIXES, is_jvm, local_name
 from jvrunner.secrets import Secrets
 
 Triple = tuple[Node, Node, Node]
@@ -150,6 +150,8 @@ class Description:
             return f'"{text}"' if isinstance(term.toPython(), str) else text
         if not isinstance(term, URIRef):
             return "( … )" if self.is_list(term) else "[ … ]"
+        if self.path.suffix == ".jv" and is_jvm(term):
+            return local_name(term)
         for prefix, namespace in self.prefixes.items():
             if term.startswith(namespace) and "/" not in term[len(namespace) :]:
                 return f"{prefix}:{term[len(namespace) :]}"

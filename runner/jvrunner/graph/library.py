@@ -38,7 +38,7 @@ def load_library(description: Description, *, everything: bool = False) -> None:
     wanted = set(terms.values()) if everything else {terms[JVM.ChannelShape]}
     if everything or _mentions_strangers(description):
         _read(description, _installed_files())
-    if (None, RDF.type, JVM.Processor) in description.graph:
+    if not all(description.origin(declared).library for declared in description.instances(JVM.Processor)):
         wanted.add(terms[JVM.DeclarationShape])
     while _read(description, wanted | {terms[term] for term in description.graph.objects() if term in terms}):
         pass

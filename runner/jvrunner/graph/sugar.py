@@ -34,10 +34,11 @@ def expand_chains(description: Description) -> None:
                 hint = "write: jvm:chain ( <first> <second> )"
                 description.report("wrong-value", "jvm:chain takes a list", hint, pipeline, JVM.chain)
             # Chains that branch repeat their common start, which must not deliver each message twice.
-            for link in pairwise(description.members(chain)):
+            cells = list(description.cells(chain))
+            for link, cell in zip(pairwise(description.members(chain)), cells[1:], strict=False):
                 if link not in joined:
                     joined.add(link)
-                    connect(description, *link, description.origin(pipeline, JVM.chain, chain))
+                    connect(description, *link, description.origin(cell))
 
 
 def expand_explicit_channels(description: Description) -> None:

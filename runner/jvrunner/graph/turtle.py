@@ -8,7 +8,7 @@ from collections.abc import MutableSequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from rdflib import Graph
+from rdflib import Graph, Literal, URIRef
 from rdflib.plugins.parsers.notation3 import BadSyntax, RDFSink, SinkParser
 from rdflib.term import Node
 
@@ -69,6 +69,10 @@ class _Sink(RDFSink):
         self.description = description
         self.origins: list[Origin] = []
         """Where the current predicate stands, for each open bracket."""
+
+    def newLiteral(self, s: str, dt: URIRef | None, lang: str | None) -> Literal:
+        # Left to itself rdflib respells values, and "01" as a constant of a mapping would become "1".
+        return Literal(s, datatype=dt, normalize=False) if dt else Literal(s, lang=lang)
 
     def makeStatement(self, quadruple: Any, why: Any = None) -> None:
         formula, *terms = quadruple

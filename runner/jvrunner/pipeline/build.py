@@ -1,5 +1,6 @@
 """Freezes a graph into a `Pipeline`. Faults that only show in the values go into the description."""
 
+import hashlib
 import os
 from collections import Counter
 from pathlib import Path
@@ -25,6 +26,12 @@ def build_pipeline(description: Description, catalog: Catalog) -> Pipeline:
     values = {node: arguments.of(node, kind.properties.values()) for node, kind in processors.items()}
     arguments.schemas.check_unused()
     ColumnFlow(description, processors, values).follow(wired)
+    processors = {node: kind for node, kind in processors.items() if description.get(node, JVM.idle) is not True}
+    for link in wired:
+        if (link.producer in processors) != (link.consumer in processors):
+            message = f"a channel joins {description.title(link.producer)} to {description.title(link.consumer)}"
+            description.report_wiring("dangling-channel", f"{message}, of which only one is jvm:idle", "", link.node)
+    wired = [link for link in wired if {link.producer, link.consumer} <= processors.keys()]
     names, groups = _names(description, list(processors)), _groups(description)
     readers: dict[Node, list[str]] = {node: [] for node in processors}
     for link in wired:
@@ -51,6 +58,9 @@ def build_pipeline(description: Description, catalog: Catalog) -> Pipeline:
         steps={name: steps[name] for name in _reading_order(names, wired)},
         channels=tuple(_channel(description, link, names) for link in wired),
         files=tuple(description.sources),
+        checksums={
+            path: hashlib.sha256(path.read_bytes()).hexdigest() for path in description.sources if path.is_file()
+        },
         secrets=description.secrets,
         warnings=tuple(found for found in description.diagnostics if found.severity == "warning"),
     )

@@ -67,7 +67,7 @@ class Step:
 
     @property
     def title(self) -> str:
-        return self.name if self.kind.endswith(f":{self.name}") else f"{self.name} ({self.kind})"
+        return self.name if self.kind.rpartition(":")[2] == self.name else f"{self.name} ({self.kind})"
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,8 @@ class Pipeline:
     channels: tuple[Channel, ...]
     files: tuple[Path, ...] = ()
     """The user's source files."""
+    checksums: Mapping[Path, str] = field(default_factory=dict)
+    """The SHA-256 of each."""
     secrets: Secrets = field(default_factory=Secrets)
     warnings: tuple[Diagnostic, ...] = ()
 

@@ -29,7 +29,7 @@ def placement_faults(pipeline: Pipeline) -> Iterator[Diagnostic]:
 
 def _why_single(pipeline: Pipeline, step: Step) -> str:
     inputs, outputs = pipeline.inputs[step.name], pipeline.outputs[step.name]
-    if not step.readers:
+    if not inputs:
         return "it is a source, so each copy would send the same"
     if not step.traits.replicable:
         return "it has to see all of its input"

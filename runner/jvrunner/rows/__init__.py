@@ -1,14 +1,16 @@
 """Tools for processors of tables. Importing this imports pyarrow."""
 
 from jvrunner.rows.origins import lines_of, select, source_of, traced, traced_like
-from jvrunner.rows.text import as_text, csv_lines, defused, joined, json_lines
+from jvrunner.rows.text import as_text, bytes_of, csv_lines, defused, joined, json_lines, json_values
 
 __all__ = [
     "as_text",
+    "bytes_of",
     "csv_lines",
     "defused",
     "joined",
     "json_lines",
+    "json_values",
     "lines_of",
     "select",
     "source_of",

@@ -44,7 +44,7 @@ def rejects_table(
     return pa.record_batch(columns, schema=SCHEMA)
 
 
-def rejects_csv(table: pa.RecordBatch) -> pa.Buffer:
+def rejects_csv(table: pa.RecordBatch) -> bytes:
     """People open this file in spreadsheets. One that splits at semicolons or tabs finds no formula either."""
     cells = [
         pc.replace_substring_regex(defused(column), r"([;\t]\s*\"*)([=@]|[+-][\d.]*[^\d\s.,;\"])", r"\1'\2")

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 from collections.abc import Sequence
 from datetime import date, time
 
@@ -25,6 +24,15 @@ def as_text(values: pa.Array) -> pa.Array:
     return values.cast(pa.string())
 
 
+def bytes_of(text: pa.Array) -> bytes:
+    """The characters of all values, one after another, for checks that need not know where each ends."""
+    _, offsets, data = text.buffers()
+    if not len(text) or data is None:
+        return b""
+    ends = memoryview(offsets).cast("B")[: 4 * (text.offset + len(text) + 1)].cast("i")
+    return bytes(data[ends[text.offset] : ends[-1]])
+
+
 def defused(text: pa.Array) -> pa.Array:
     """An apostrophe before each value that a spreadsheet would run as a formula."""
     risky = pc.match_substring_regex(text, r"^[\t\r]|^\s*[=+\-@]")
@@ -41,7 +49,8 @@ def csv_lines(columns: Sequence[pa.Array], delimiter: str = ",", quote: str = '"
     cells = []
     for column in columns:
         text = as_text(column)
-        if (data := text.buffers()[2]) and any(c.encode() in bytes(data) for c in special):
+        data = bytes_of(text)
+        if any(character.encode() in data for character in special):
             inner = text if escape == quote else pc.replace_substring(text, escape, escape * 2)
             enclosed = _concatenate(quote, pc.replace_substring(inner, quote, escape + quote), quote)
             text = pc.if_else(pc.match_substring_regex(text, pattern), enclosed, text)
@@ -68,21 +77,19 @@ def json_values(values: pa.Array) -> pa.Array:
         text = pc.if_else(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")), _concatenate(text, ".0"), text)
         text = pc.if_else(pc.is_finite(values), text, None)
     elif not any(test(kind) for test in _BARE):
-        data = bytes(text.buffers()[2] or b"")
-        for special in sorted(set(_JSON_SPECIAL.findall(data)), key=lambda found: found != b"\\"):
-            text = pc.replace_substring(text, special, json.dumps(special.decode())[1:-1])
+        for special in sorted(set(bytes_of(text).translate(None, _JSON_PLAIN).decode()), key="\\".__ne__):
+            text = pc.replace_substring(text, special, json.dumps(special)[1:-1])
         text = _concatenate('"', text, '"')
     return text.fill_null("null")
 
 
-def joined(lines: pa.Array, end: str = "\n") -> pa.Buffer:
+def joined(lines: pa.Array, end: str = "\n") -> bytes:
     """The bytes of `lines`, each followed by `end`."""
-    ended = _concatenate(lines, end)
-    return ended.buffers()[2].slice(0, ended.total_values_length) if len(ended) else pa.py_buffer(b"")
+    return bytes_of(_concatenate(lines, end))
 
 
 _BARE = (pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_nested)
-_JSON_SPECIAL = re.compile(rb'["\\\x00-\x1f]')
+_JSON_PLAIN = bytes(byte for byte in range(0x20, 0x100) if byte not in b'"\\')
 
 
 def _concatenate(*parts: str | pa.Array) -> pa.Array:

@@ -154,6 +154,8 @@ class _Result:
 
     def _missing_channel(self) -> None:
         description = self.description
+        if description.get(self.focus, JVM.idle) is True:
+            return
         port, reader = description.text(self.shape, JVM.name), self._is_reader()
         name = "<this>" if isinstance(self.focus, BNode) else description.show(self.focus)
         _, target, default = READER_SIDE if reader else WRITER_SIDE

@@ -1,0 +1,1 @@
+"""Processors of files and of text."""

@@ -1,0 +1,98 @@
+"""Files as they travel on channels: messages `{name, offset, data}`, of which the first has offset 0."""
+
+import io
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, groupby
+from pathlib import Path
+from typing import IO, Any
+
+from jvrunner import Failure
+
+PIECE_BYTES = 2**21
+
+
+def pieces(name: str, chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
+    offset = 0
+    for data in filter(None, chunks):
+        yield {"name": name, "offset": offset, "data": data}
+        offset += len(data)
+    if offset == 0:
+        yield {"name": name, "offset": 0, "data": b""}
+
+
+def files(messages: Iterable[Any]) -> Iterator[tuple[str, Iterator[bytes]]]:
+    """The name and the bytes of each file in turn."""
+    number = 0
+
+    def file_of(message: Any) -> tuple[int, str]:
+        nonlocal number
+        if not (isinstance(message, dict) and isinstance(message.get("data"), bytes)):
+            raise Failure(f"it reads pieces of a file, {{name, offset, data}}, but got a {type(message).__name__}")
+        number += not message.get("offset")
+        return number, message.get("name", "")
+
+    for (_, name), group in groupby(messages, file_of):
+        yield name, (message["data"] for message in group)
+
+
+def contents(messages: Iterable[Any]) -> tuple[str, Iterator[bytes]]:
+    """The name and the bytes of the one file that the messages hold."""
+    each = files(messages)
+    name, first = next(each, ("", None))
+    if first is None:
+        raise Failure("no file arrived")
+
+    def chunks() -> Iterator[bytes]:
+        yield from first
+        for other, _ in each:
+            raise Failure(f"it reads one file, but {other} came after {name}")
+
+    return name, chunks()
+
+
+def chunks_of(stream: IO[bytes] | io.BufferedIOBase) -> Iterator[bytes]:
+    while data := stream.read(PIECE_BYTES):
+        yield data
+
+
+def read_chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as stream:
+        yield from chunks_of(stream)
+
+
+def peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
+    """The first `size` bytes, and all the chunks again."""
+    seen: list[bytes] = []
+    while sum(map(len, seen)) < size and (chunk := next(chunks, None)) is not None:
+        seen.append(chunk)
+    return b"".join(chunk[:size] for chunk in seen)[:size], chain(seen, chunks)
+
+
+def as_stream(chunks: Iterable[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(_Stream(iter(chunks)), 2**16)
+
+
+@contextmanager
+def on_disk(chunks: Iterable[bytes]) -> Iterator[IO[bytes]]:
+    """A temporary file, for formats that are read from their end."""
+    with tempfile.TemporaryFile(prefix="jvrunner-") as file:
+        file.writelines(chunks)
+        file.seek(0)
+        yield file
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size

@@ -1,0 +1,52 @@
+"""Loaders of text files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from jvrunner import Processor, StagedFile, is_batch
+from jvrunner.rows import as_text, csv_lines, defused, joined
+from jvrunner.values.arrays import base_of
+from jvrunner_processors.basic.lines import as_lines
+from jvrunner_processors.loaders.incoming import require_table, tables
+
+
+@dataclass
+class CSVFileLoader(Processor):
+    file: Path
+    delimiter: str | None
+    enclosing: str
+    escape: str | None
+    escape_formulas: bool
+
+    async def run(self) -> None:
+        target, arrived = self.enlist(StagedFile, self.file), False
+        async for table in tables(self.get_reader()):
+            if not arrived:
+                await target.call(self._write, target, [pa.array([name]) for name in table.schema.names])
+            for batch in table.to_batches():
+                await target.call(self._write, target, batch.columns)
+            target.count, arrived = target.count + table.num_rows, True
+        require_table(self, arrived)
+
+    def _write(self, target: StagedFile, columns: list[pa.Array]) -> None:
+        if self.escape_formulas:
+            columns = [defused(as_text(column)) if base_of(column.type) == "text" else column for column in columns]
+        quote = self.enclosing or '"'  # Without any quote, a delimiter in a cell would corrupt the file.
+        target.stream.write(joined(csv_lines(columns, self.delimiter or ",", quote, self.escape or quote)))
+
+
+@dataclass
+class JsonLinesLoader(Processor):
+    file: Path
+
+    async def run(self) -> None:
+        target = self.enlist(StagedFile, self.file)
+        async for messages in self.get_reader().batches():
+            await target.call(self._write, target, messages)
+
+    def _write(self, target: StagedFile, messages: list[Any]) -> None:
+        target.stream.write(as_lines(messages, bare_text=False))
+        target.count += sum(message.num_rows if is_batch(message) else 1 for message in messages)

@@ -1,0 +1,54 @@
+"""The table that arrives at a loader."""
+
+from collections.abc import AsyncIterator
+
+import pyarrow as pa
+
+from jvrunner import Failure, Processor, Reader, quoted
+from jvrunner.values.arrays import base_of
+from jvrunner_processors.sheets.grid import checked
+
+
+async def tables(reader: Reader) -> AsyncIterator[pa.Table]:
+    """What waits in `reader`, each time with the schema of the first batch."""
+    async for batches in aligned(reader):
+        yield pa.Table.from_batches(batches).replace_schema_metadata(None)
+
+
+async def aligned(reader: Reader) -> AsyncIterator[list[pa.RecordBatch]]:
+    """Batches that still have their origins. Merged tables may order their columns differently."""
+    schema = None
+    async for messages in reader.batches():
+        batches = list(checked(messages, "table"))
+        schema = schema or _loadable(batches[0].schema)
+        yield [batch if batch.schema.equals(schema) else _cast(batch, schema) for batch in batches]
+
+
+def require_table(loader: Processor, arrived: bool) -> None:
+    if not arrived and not loader.is_endless():
+        raise Failure("no table arrived, not even an empty one")
+
+
+def _loadable(schema: pa.Schema) -> pa.Schema:
+    if not schema.names:
+        raise Failure("the table has no columns")
+    if twice := sorted({name for name in schema.names if len(schema.get_all_field_indices(name)) > 1}):
+        raise Failure(f"the table has several columns named {quoted(twice)}")
+    return pa.schema((f.name, f.type.value_type if pa.types.is_dictionary(f.type) else f.type) for f in schema)
+
+
+def _cast(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    if sorted(batch.schema.names) != sorted(schema.names):
+        raise Failure(
+            f"a table with the columns {quoted(batch.schema.names)} came after one with {quoted(schema.names)}"
+        )
+    columns = []
+    for name, wanted in zip(schema.names, schema.types, strict=True):
+        given = batch[name].type
+        try:
+            if given != pa.null() and base_of(given) != base_of(wanted):
+                raise pa.ArrowInvalid
+            columns.append(batch[name].cast(wanted))
+        except pa.ArrowException:
+            raise Failure(f'the column "{name}" is {given} in one table, but {wanted} in the one before') from None
+    return pa.record_batch(columns, schema=schema.with_metadata(batch.schema.metadata or {}))

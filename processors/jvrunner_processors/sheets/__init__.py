@@ -1,0 +1,1 @@
+"""Processors of sheets: cells of text, with no header or types yet."""

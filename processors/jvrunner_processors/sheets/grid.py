@@ -1,0 +1,41 @@
+"""Sheets as they travel on channels: batches of text with the columns A, B, C. Null is a cell that a row lacks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import pyarrow as pa
+
+from jvrunner import Failure
+from jvrunner.rows import lines_of, source_of, traced
+from jvrunner.schema.cells import column_letters
+
+MAX_COLUMNS = 16_384
+SHEET_MARK = ", sheet "
+"""Stands between a workbook and its sheet in the name of a source."""
+
+
+@lru_cache(maxsize=64)
+def letters(width: int) -> list[str]:
+    return [column_letters(index) for index in range(width)]
+
+
+def sheet(columns: Sequence[pa.Array]) -> pa.RecordBatch:
+    return pa.record_batch(list(columns), names=letters(len(columns)))
+
+
+def padded(batch: pa.RecordBatch, width: int) -> list[pa.Array]:
+    """Its columns, at least `width` of them."""
+    return [*batch.columns, *[pa.nulls(batch.num_rows, pa.string())] * (width - batch.num_columns)]
+
+
+def rows_between(batch: pa.RecordBatch, start: int, stop: int | None = None) -> pa.RecordBatch:
+    """A slice that keeps its origin."""
+    return traced(batch[start:stop], source_of(batch), lines_of(batch)[start:stop])
+
+
+def checked(messages: Iterable[Any], kind: str) -> Iterator[pa.RecordBatch]:
+    for message in messages:
+        if not isinstance(message, pa.RecordBatch):
+            raise Failure(f"it reads a {kind} as Arrow record batches, but got a {type(message).__name__}")
+        yield message

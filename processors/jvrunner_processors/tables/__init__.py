@@ -1,0 +1,1 @@
+"""Processors that make, change and query typed tables."""

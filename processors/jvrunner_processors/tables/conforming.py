@@ -1,0 +1,70 @@
+"""Brings batches that have names and types of their own to one schema."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jvrunner import Failure
+from jvrunner.rows import as_text, traced_like
+from jvrunner.schema import RowType
+from jvrunner.values.cells import Spelling
+from jvrunner.values.doubt import settled
+from jvrunner.values.spool import Spool
+from jvrunner_processors.tables.headers import folded, require_columns
+from jvrunner_processors.tables.interpreter import at_least_empty
+from jvrunner_processors.tables.typed import Typing, schema_of
+
+
+def conformed(
+    name: str, items: Iterable[Any], row_type: RowType, spelling: Spelling, needed: list[str]
+) -> Iterator[Any]:
+    """To the declared columns. Records may each have other keys, so one that is `needed` is missed only at the end."""
+    typing, declared, seen = Typing(row_type, spelling, name), row_type.bases(), dict[str, None]()
+
+    def work(batch: pa.RecordBatch) -> list[Any]:
+        seen.update(dict.fromkeys(batch.schema.names))
+        spellings: dict[str, list[pa.Array]] = {}
+        for key, values in zip(batch.schema.names, batch.columns, strict=True):
+            if key not in declared:
+                spellings.setdefault(folded(key), []).append(values)
+        cells = {}
+        for column in declared:
+            found = [batch.column(index) for index in batch.schema.get_all_field_indices(column)]
+            if found := found + spellings.get(folded(column), []):
+                cells[column] = found[0] if len(found) == 1 else pc.coalesce(*map(as_text, found))
+        return typing.apply(batch, cells)
+
+    yield from at_least_empty(settled(items, work, typing.doubts), schema_of(row_type))
+    if seen:
+        require_columns(name, needed, list(seen))
+
+
+def unified(name: str, items: Iterable[Any]) -> Iterator[Any]:
+    """To the columns that any batch has, each with a type that holds all its values, at worst text."""
+    types: dict[str, pa.DataType] = {}
+    with Spool() as spool:
+        for item in items:
+            if isinstance(item, pa.RecordBatch):
+                spool.add(item)
+                types |= {field.name: _common(types.get(field.name, field.type), field.type) for field in item.schema}
+            else:
+                yield item
+        if not types:
+            raise Failure(f"{name} has no records, so only jvm:columns can say what its table is")
+        for batch in spool.drain():
+            found = dict(zip(batch.schema.names, batch.columns, strict=True))
+            columns = {key: _as(found.get(key, pa.nulls(len(batch))), kind) for key, kind in types.items()}
+            yield traced_like(pa.record_batch(columns), batch)
+
+
+def _common(one: pa.DataType, other: pa.DataType) -> pa.DataType:
+    try:
+        return pa.unify_schemas([pa.schema({"": one}), pa.schema({"": other})], promote_options="permissive").types[0]
+    except pa.ArrowException:
+        return pa.string()
+
+
+def _as(values: pa.Array, kind: pa.DataType) -> pa.Array:
+    return as_text(values) if kind in (pa.string(), pa.null()) else values.cast(kind, safe=False)

@@ -1,0 +1,70 @@
+import asyncio
+import glob
+from collections.abc import Iterable, Iterator
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from jvrunner import Failure, Processor, Rejection, did_you_mean, quoted, shown_path
+from jvrunner_processors.files.pieces import read_chunks
+from jvrunner_processors.tables.faults import unless_all_rejected
+from jvrunner_processors.tables.reading import TableReading
+
+_RETRIES = 2
+
+
+@dataclass
+class TableExtractor(TableReading, Processor):
+    source: Path | str = field(kw_only=True)
+
+    async def run(self) -> None:
+        if isinstance(self.source, Path):
+            paths = await asyncio.to_thread(matching_files, self.source)
+            for path in paths:
+                self.cite(path)
+            await self.pump(lambda _: self._read_all((shown_path(path), read_chunks(path)) for path in paths))
+            return
+        from jvrunner_processors.files.download import Download
+
+        download, record = Download(self.source, retries=_RETRIES), self.cite(self.source)
+
+        def read(chunks: Iterator[bytes]) -> Iterator[Any]:
+            first = next(chunks)  # Only now is the name after redirects known.
+            return self._read_all([(download.name, recorded(chain([first], chunks)))])
+
+        def recorded(chunks: Iterator[bytes]) -> Iterator[bytes]:
+            for data in chunks:
+                record(data)
+                yield data
+
+        async with aclosing(download.chunks()) as chunks:
+            await self.pump(read, chunks)
+
+    def _read_all(self, files: Iterable[tuple[str, Iterator[bytes]]]) -> Iterator[Any]:
+        first: tuple[str, list[str]] | None = None
+        for name, chunks in files:
+            for result in unless_all_rejected(self.read(name, chunks), name):
+                if not isinstance(result, Rejection):
+                    first = first or (name, result.schema.names)
+                    if sorted(result.schema.names) != sorted(first[1]):
+                        theirs = f"{name} has the columns {quoted(result.schema.names)}"
+                        raise Failure(f"{theirs}, but {first[0]} has {quoted(first[1])}; choose with jvm:columns")
+                    result = result if result.schema.names == first[1] else result.select(first[1])
+                yield result
+
+
+def matching_files(pattern: Path) -> list[Path]:
+    """The file itself if there is one, else those that the glob matches, by name."""
+    if pattern.exists():
+        return [pattern]
+    # The folder of the pipeline may have brackets in its name, so what exists is not taken as a pattern.
+    root = next(folder for folder in pattern.parents if folder.exists())
+    rest = str(pattern.relative_to(root))
+    matches = glob.glob(rest, root_dir=root, recursive=True)  # noqa: PTH207 (Path's takes hidden files too)
+    if found := sorted(root / each for each in matches if (root / each).is_file()):
+        return found
+    if glob.has_magic(rest):
+        raise Failure(f"no file matches {shown_path(pattern)}")
+    raise Failure(f"there is no file {shown_path(pattern)}" + did_you_mean(rest, (p.name for p in root.glob("*"))))

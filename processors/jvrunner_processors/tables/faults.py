@@ -1,0 +1,86 @@
+"""Gathers what is wrong with the rows of one batch, and parts the good from the bad."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jvrunner import Failure, Rejection, counted
+from jvrunner.rows import as_text, select
+from jvrunner.schema import Constraint
+from jvrunner.values.arrays import only
+from jvrunner.values.evaluation import Evaluator
+
+
+class Faults:
+    def __init__(self, source: pa.RecordBatch) -> None:
+        self._source = source
+        self._found: list[tuple[pa.Array, Any, str | None, pa.Array | None]] = []
+
+    def add(
+        self, wrong: pa.Array | None, reason: Any, column: str | None = None, cells: pa.Array | None = None
+    ) -> None:
+        """`reason` is one for all the rows that are `wrong`, or an array."""
+        if wrong is not None and wrong.true_count:
+            self._found.append((wrong.fill_null(False), reason, column, cells))
+
+    def add_errors(self, errors: pa.Array | None, column: str | None = None, cells: pa.Array | None = None) -> None:
+        self.add(None if errors is None else errors.is_valid(), errors, column, cells)
+
+    def check(self, constraints: Iterable[Constraint], column: str, values: pa.Array, cells: pa.Array) -> None:
+        """Null meets every constraint."""
+        for constraint in constraints:
+            wrong = _breaks(constraint, dict.fromkeys(constraint.test.names(), values), len(values))
+            self.add(pc.and_(wrong, values.is_valid()) if wrong.true_count else None, constraint.demand, column, cells)
+
+    def check_rows(self, constraints: Iterable[Constraint], columns: Mapping[str, pa.Array]) -> None:
+        for constraint in constraints:
+            if field := constraint.field:
+                self.check([constraint], field, columns[field], columns[field])
+            else:
+                self.add(_breaks(constraint, columns, self._source.num_rows), constraint.demand)
+
+    def wrong(self) -> pa.Array | None:
+        return reduce(pc.or_, (wrong for wrong, *_ in self._found)) if self._found else None
+
+    def blanked(self, values: pa.Array) -> pa.Array:
+        return values if (wrong := self.wrong()) is None else only(pc.invert(wrong), values)
+
+    def split(self, result: pa.RecordBatch) -> list[Any]:
+        """The sound rows of `result`, and a rejection of the others."""
+        return [result] if (wrong := self.wrong()) is None else [*self.rejections(), select(result, pc.invert(wrong))]
+
+    def rejections(self) -> list[Rejection]:
+        """One for all wrong rows, each with the first of its faults."""
+        if (wrong := self.wrong()) is None:
+            return []
+        rows = pc.indices_nonzero(wrong)
+        none = pa.scalar(None, pa.string())
+
+        def among_wrong(part: Any) -> Any:
+            return as_text(part.take(rows)) if isinstance(part, pa.Array) else none if part is None else part
+
+        masks, *parts = zip(*self._found, strict=True)
+        first = pc.make_struct(*(mask.take(rows) for mask in masks))
+        reason, column, value = (pc.case_when(first, *map(among_wrong, each)) for each in parts)
+        return [Rejection(select(self._source, wrong), reason, column, value)]
+
+
+def _breaks(constraint: Constraint, columns: Mapping[str, pa.Array], size: int) -> pa.Array:
+    holds, errors = Evaluator(constraint.test, constraint.demand).evaluate(columns, size)
+    return pc.invert(holds) if errors is None else pc.or_kleene(pc.invert(holds), errors.is_valid())
+
+
+def unless_all_rejected(results: Iterable[Any], subject: str) -> Iterator[Any]:
+    """A table whose every row is rejected is a mistake in the pipeline, and must not replace a good one."""
+    kept = rejected = 0
+    for result in results:
+        if isinstance(result, Rejection):
+            rejected += result.rows.num_rows
+        else:
+            kept += result.num_rows
+        yield result
+    if rejected and not kept:
+        raise Failure(f"every row of {subject} was rejected ({counted(rejected, 'row')})")

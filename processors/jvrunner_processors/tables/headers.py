@@ -1,0 +1,139 @@
+"""Finds the header of a sheet, below any titles, and the declared columns in it."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import pyarrow as pa
+
+from jvrunner import Failure, did_you_mean, quoted
+from jvrunner.rows import source_of
+from jvrunner_processors.sheets.grid import rows_between
+
+SEARCHED_ROWS = 100
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    source: str
+    header: Row | None
+    names: Row
+    """The header, or without one an empty name for each column."""
+    widths: frozenset[int]
+    """The numbers of cells that a row may have."""
+    sample: list[Row]
+    """The first rows below the header."""
+
+
+def folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def positions_of(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
+    """Where each wanted name is, if anywhere: an exact match first, else whatever its case and spaces."""
+    exact = {name: index for index, name in reversed(list(enumerate(names)))}
+    found = {name: exact[name] for name in wanted if name in exact}
+    if len(found) < len(wanted):
+        taken = set(found.values())
+        loose = {folded(name): index for index, name in reversed(list(enumerate(names))) if index not in taken}
+        found |= {name: loose.pop(folded(name)) for name in wanted if name not in found and folded(name) in loose}
+    return found
+
+
+def require_columns(source: str, wanted: Sequence[str], names: Sequence[str]) -> None:
+    found = positions_of(wanted, names)
+    if lacking := [name for name in wanted if name not in found]:
+        hint = (
+            did_you_mean(lacking[0], set(names) - set(found), '"') or f"; it has {quoted(n[:60] for n in names[:20])}"
+        )
+        raise Failure(f"{source} has no column {quoted(lacking[:10])}{hint}")
+
+
+def find_layout(
+    batches: Iterator[pa.RecordBatch], has_header: bool, wanted: Sequence[str]
+) -> tuple[Layout, Iterator[pa.RecordBatch]]:
+    """The layout, and the batches below the header."""
+    seen, rows = [], list[Row]()
+    while len(rows) < 2 * SEARCHED_ROWS and (batch := next(batches, None)) is not None:
+        seen.append(batch)
+        columns = [column.to_pylist() for column in batch[: 2 * SEARCHED_ROWS - len(rows)].columns]
+        rows += [_present(cells) for cells in zip(*columns, strict=True)]
+    source = (source_of(seen[0]) if seen else "") or "the sheet"
+    if not any(map(_filled, rows)) and len(rows) < 2 * SEARCHED_ROWS:
+        raise Failure(f"{source} is empty")
+    top = (_named_row(source, rows, wanted) if wanted else _row_below_titles(rows)) + 1 if has_header else 0
+    sample = [row for row in rows[top:] if _filled(row)]
+    header = rows[top - 1] if has_header else None
+    usual = Counter(map(len, sample)).most_common(1)[0][0] if sample else len(header or ())
+    names = [""] * usual if header is None else header
+    # A delimiter at the end of each row, or of the header alone, is no fault.
+    trailing = not any(_filled(row[len(names) :]) for row in sample) and not _filled(names[usual:])
+    widths = frozenset({len(names), usual} if trailing else {len(names)})
+    return Layout(source, header, names, widths, sample), chain(_without_first(seen, top), batches)
+
+
+def names_of_all(layout: Layout) -> Mapping[str, int]:
+    """A distinct name for each column that has a name or, so far, a value."""
+    found: dict[str, int] = {}
+    taken = set()
+    for index, cell in enumerate(layout.names):
+        if cell.strip() or layout.header is None or any(_filled(row[index : index + 1]) for row in layout.sample):
+            name = stem = cell.strip() or f"column_{index + 1}"
+            number = 1
+            while name.casefold() in taken:
+                name = f"{stem}_{(number := number + 1)}"
+            found[name] = index
+            taken.add(name.casefold())
+    return found
+
+
+def _named_row(source: str, rows: list[Row], wanted: Sequence[str]) -> int:
+    best, most = next((index for index, row in enumerate(rows) if _filled(row)), 0), 0
+    for index, row in enumerate(rows[:SEARCHED_ROWS]):
+        if (count := len(positions_of(wanted, row))) > most:
+            best, most = index, count
+        if most == len(wanted):
+            return best
+    try:
+        require_columns(source, wanted, rows[best])
+    except Failure as failure:
+        hint = "; if it has no header, set jvm:header false, and if its cells are split wrongly, jvm:delimiter"
+        raise Failure(f"{failure}{hint * (not most)}") from None
+    return best
+
+
+def _row_below_titles(rows: list[Row]) -> int:
+    """A title has a cell or two at the left, where the table under it has more."""
+    filled = [index for index, row in enumerate(rows) if _filled(row)] or [0]
+    usual = sorted(_filled(rows[index]) for index in filled)[(len(filled) * 3) // 4]
+    left = min(next((n for n, cell in enumerate(rows[index]) if cell.strip()), 0) for index in filled)
+    for index in filled[:SEARCHED_ROWS]:
+        row, count = rows[index], _filled(rows[index])
+        repeats = len(set(row) - {""}) == 1 < count  # Merged cells
+        narrow = (count == 1 < usual) or (count == 2 and usual > 3 and len(row) == 2)
+        if not (repeats or (narrow and _filled(row[: left + 1]))):
+            is_data = all(re.fullmatch(r"[-+\d.,\s]*", cell) for cell in row)
+            return filled[0] if is_data else index
+    return filled[0]
+
+
+def _without_first(batches: list[pa.RecordBatch], count: int) -> Iterator[pa.RecordBatch]:
+    while batches:
+        batch = batches.pop(0)
+        yield rows_between(batch, min(count, batch.num_rows)) if count > 0 else batch
+        count -= batch.num_rows
+
+
+def _present(cells: tuple[str | None, ...]) -> Row:
+    row = list(cells)
+    while row and row[-1] is None:
+        row.pop()
+    return [cell or "" for cell in row]
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, map(str.strip, row)))

@@ -1,0 +1,116 @@
+"""Turns a sheet into a table: by declared columns, by a transform that parses rows, or as text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from jvrunner import Failure, Processor, counted
+from jvrunner.rows import traced_like
+from jvrunner.schema import Column, RowType, Transform, ValueType
+from jvrunner.values.cells import Spelling
+from jvrunner.values.doubt import settled
+from jvrunner.values.evaluation import Evaluator
+from jvrunner_processors.sheets.grid import checked, padded
+from jvrunner_processors.tables.faults import Faults, unless_all_rejected
+from jvrunner_processors.tables.headers import Layout, find_layout, names_of_all, positions_of
+from jvrunner_processors.tables.records import records
+from jvrunner_processors.tables.typed import Typing, schema_of
+
+
+@dataclass
+class TableInterpreter(Processor):
+    columns: RowType | None
+    header: bool
+    parser: Transform | None
+    null_values: list[str] | None
+    decimal_mark: str | None
+    date_format: str | None
+
+    async def run(self) -> None:
+        await self.pump(self._interpret)
+
+    def _interpret(self, messages: Iterator[Any]) -> Iterator[Any]:
+        spelling = Spelling(self.null_values, self.decimal_mark, self.date_format, strict=True)
+        batches = checked(messages, "sheet")
+        if self.parser:
+            return parse_rows(batches, self.parser, self.header, spelling)
+        return unless_all_rejected(interpret(batches, self.columns, self.header, spelling, ragged=True), "the sheet")
+
+
+def interpret(
+    batches: Iterator[pa.RecordBatch], row_type: RowType | None, header: bool, spelling: Spelling, *, ragged: bool
+) -> Iterator[Any]:
+    """Typed batches, at least one, and rejections."""
+    declared = row_type.columns if row_type else ()
+    layout, batches = find_layout(batches, header, [column.name for column in declared if not column.optional])
+    unnamed: set[int] = set()
+    if not row_type or not declared:
+        positions = names_of_all(layout)
+        unnamed = set(range(len(layout.names))) - set(positions.values())
+        row_type, spelling = RowType(tuple(Column(name, ValueType("text")) for name in positions)), Spelling()
+    elif header:
+        positions = positions_of([column.name for column in declared], layout.names)
+    else:
+        positions = {column.name: index for index, column in enumerate(declared)}
+        _require_width(layout, sum(not column.optional for column in declared))
+    typing = Typing(row_type, spelling, layout.source)
+
+    def work(batch: pa.RecordBatch) -> list[Any]:
+        columns = batch.columns
+        return typing.apply(batch, {name: columns[index] for name, index in positions.items() if index < len(columns)})
+
+    rows = records(batches, layout, ragged=ragged, unnamed=unnamed)
+    yield from at_least_empty(settled(rows, work, typing.doubts), schema_of(row_type))
+
+
+def parse_rows(batches: Iterator[pa.RecordBatch], parser: Transform, header: bool, spelling: Spelling) -> Iterator[Any]:
+    """The model of Jayvee's head: a bad cell is null and its row stays, though it is recorded as rejected."""
+    row_type = parser.output
+    assert isinstance(row_type, RowType)
+    keys = list(dict.fromkeys(part.value for part in parser.expression.walk() if part.operator == "cell"))
+    names = [key for key in keys if isinstance(key, str)]
+    if names and not header:
+        raise Failure(f'jvm:parseWith asks for the column "{names[0]}", but without a header they go by number')
+    layout, batches = find_layout(batches, header, names)
+    positions = {key: key for key in keys} | positions_of(names, layout.names)
+    _require_width(layout, max(positions.values(), default=0) + 1)
+    fields = list(zip(row_type.columns, parser.expression.operands, strict=True))
+    evaluators = [Evaluator(part, f'the column "{c.name}" of {layout.source}', spelling, True) for c, part in fields]
+
+    def work(batch: pa.RecordBatch) -> list[Any]:
+        columns = padded(batch, max(positions.values(), default=0) + 1)
+        cells, typed, rejections = {key: columns[index] for key, index in positions.items()}, {}, []
+        for (column, part), evaluator in zip(fields, evaluators, strict=True):
+            values, errors = evaluator.evaluate(cells, batch.num_rows)
+            written = next((cells[each.value] for each in part.walk() if each.operator == "cell"), values)
+            faults = Faults(batch)
+            faults.add_errors(errors, column.name, written)
+            faults.check(column.type.constraints, column.name, values, written)
+            typed[column.name] = faults.blanked(values)
+            rejections += faults.rejections()
+        faults = Faults(batch)
+        faults.check_rows(row_type.constraints, typed)
+        table = pa.record_batch([faults.blanked(values) for values in typed.values()], schema=schema_of(row_type))
+        return [*rejections, *faults.rejections(), traced_like(table, batch)]
+
+    doubts = [doubt for evaluator in evaluators for doubt in evaluator.doubts]
+    yield from at_least_empty(settled(records(batches, layout, ragged=True), work, doubts), schema_of(row_type))
+
+
+def at_least_empty(results: Iterator[Any], schema: pa.Schema) -> Iterator[Any]:
+    """An empty table still carries its schema."""
+    sent = False
+    for result in results:
+        sent |= isinstance(result, pa.RecordBatch)
+        yield result
+    if not sent:
+        yield pa.RecordBatch.from_pylist([], schema)
+
+
+def _require_width(layout: Layout, needed: int) -> None:
+    if (width := max(map(len, [layout.names, *layout.sample]))) < needed:
+        raise Failure(
+            f"{layout.source} has {counted(width, 'column')}, but {needed} are needed; is jvm:delimiter right?"
+        )

@@ -1,0 +1,174 @@
+"""Reads JSON and JSON Lines as batches. Each batch has the keys and the types that its own records show."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from jvrunner import Failure, Rejection, did_you_mean, quoted
+from jvrunner.rows import traced
+from jvrunner_processors.tables.headers import positions_of
+
+MAX_VALUE_CHARACTERS = 2**28
+"""For a record, or a document that is not a list."""
+MAX_DEPTH = 60
+_RECORDS_AT_ONCE = 2**13
+_BLOCK_CHARACTERS = 2**21 - 2**10
+_SPACE = re.compile(r"[ \t\r\n]*")
+_decoder = json.JSONDecoder()
+
+
+def json_lines(name: str, texts: Iterable[str]) -> Iterator[Any]:
+    """Batches, and rejections of the lines that hold no object."""
+    line, rest = 1, ""
+    for text in chain(texts, [None]):
+        rest += "\n" if text is None else text
+        if text is None or len(rest) >= _BLOCK_CHARACTERS:
+            block, end, rest = rest.rpartition("\n")
+            if len(rest) > MAX_VALUE_CHARACTERS:
+                raise Failure(f"{name}:{line}: a line is over {MAX_VALUE_CHARACTERS >> 20} MB")
+            if block.strip():
+                yield from _lines(name, block.rstrip(), line)
+            line += block.count("\n") + len(end)
+
+
+def json_document(name: str, texts: Iterator[str], path: str | None, wanted: Collection[str] | None) -> Iterator[Any]:
+    """An object with any of the `wanted` keys, or any object if that is None, is one record."""
+    text = next((each for each in texts if each.strip()), "")
+    try:
+        if text.lstrip().startswith("[") and not path:
+            records = _members(name, text, texts)
+        else:
+            for more in texts:
+                if len(text := text + more) > MAX_VALUE_CHARACTERS:
+                    raise Failure(f"{name} is over {MAX_VALUE_CHARACTERS >> 20} MB, and not a list or JSON Lines")
+            records = iter(_records(name, json.loads(text), path, wanted))
+        number = 1
+        while some := list(islice(records, _RECORDS_AT_ONCE)):
+            yield from _batch(name, dict(enumerate(some, number)))
+            number += len(some)
+    except (ValueError, RecursionError) as error:
+        raise Failure(f"{name} is not valid JSON: {error}") from None
+
+
+def _members(name: str, text: str, texts: Iterator[str]) -> Iterator[Any]:
+    """The members of a list, without ever holding all of it."""
+    position, count = text.index("[") + 1, 0
+    while True:
+        try:
+            start = _after_space(text, position)
+            if not count and text[start] == "]":
+                end = start
+            else:
+                member, end = _decoder.raw_decode(text, start)
+                if text[end := _after_space(text, end)] not in ",]":
+                    raise ValueError("expected a comma")
+                yield member
+        except (ValueError, IndexError) as error:
+            more = "".join(islice(texts, 1 + (len(text) - position) // _BLOCK_CHARACTERS))
+            if not more or len(text) - position > MAX_VALUE_CHARACTERS:
+                problem = "it breaks off" if isinstance(error, IndexError) else getattr(error, "msg", error)
+                raise Failure(f"{name} is not valid JSON at record {count + 1}: {problem}") from None
+            text, position = text[position:] + more, 0
+            continue
+        position, count = end + 1, count + 1
+        if text[end] == "]":
+            if any(rest.strip() for rest in chain([text[position:]], texts)):
+                raise Failure(f"{name} is not valid JSON: it goes on after its list")
+            return
+
+
+def _after_space(text: str, position: int) -> int:
+    match = _SPACE.match(text, position)
+    return match.end() if match else position
+
+
+def _records(name: str, value: Any, path: str | None, wanted: Collection[str] | None) -> list[Any]:
+    for key in path.split(".") if path else ():
+        if not isinstance(value, dict) or key not in value:
+            hint = did_you_mean(key, value if isinstance(value, dict) else (), '"')
+            raise Failure(f'jvm:records leads to "{key}", which {name} lacks there{hint}')
+        value = value[key]
+    if isinstance(value, dict) and not path and wanted is not None:
+        lists = [key for key, each in value.items() if isinstance(each, list) and all(type(e) is dict for e in each)]
+        lists = [key for key in lists if value[key]] or lists
+        if lists and not (wanted and len(positions_of(list(wanted), list(value))) == len(wanted)):
+            if len(lists) > 1:
+                raise Failure(f"{name} has the lists {quoted(lists)}; pick one with jvm:records")
+            value = value[lists[0]]
+    return value if isinstance(value, list) else [value]
+
+
+def _lines(name: str, block: str, first: int) -> Iterator[Any]:
+    if (batch := _by_arrow(block.encode())) is not None and batch.num_rows == block.count("\n") + 1:
+        yield traced(batch, name, first)
+        return
+    records: dict[int, Any] = {}
+    for number, line in enumerate(block.split("\n"), first):
+        try:
+            records[number] = json.loads(line)
+        except (ValueError, RecursionError):
+            if line.strip():
+                records[number] = line.strip()
+    yield from _batch(name, records)
+
+
+def _by_arrow(block: bytes) -> pa.RecordBatch | None:
+    """None for what Arrow would refuse or alter: mixed types, huge integers, deep nesting, a bare null."""
+    risky = rf"[:,\[]\s*-?\d{{19}}|(?m:^\s*[^{{\s])|([\[{{][^\]}}\n]*){{{MAX_DEPTH // 3}}}"
+    if pc.match_substring_regex(pa.scalar(block, pa.large_binary()), risky).as_py():
+        return None
+
+    def read(part: bytes, schema: pa.Schema | None) -> pa.Table:
+        options = pyarrow.json.ReadOptions(use_threads=False, block_size=len(part) + 1)
+        return pyarrow.json.read_json(pa.BufferReader(part), options, pyarrow.json.ParseOptions(explicit_schema=schema))
+
+    with suppress(pa.ArrowException):
+        # Arrow takes text that looks like a time for one, unless it is told that it is text.
+        start = read(block[: block.find(b"\n", 2**12) + 1 or None], None).schema
+        texts = [(f.name, pa.string()) for f in start if pa.types.is_timestamp(f.type) or f.type == pa.string()]
+        table = read(block, pa.schema(texts))
+        if table.num_columns and not any("timestamp" in str(kind) for kind in table.schema.types):
+            return table.select(list(dict.fromkeys([*start.names, *table.schema.names]))).to_batches()[0]
+    return None
+
+
+def _batch(name: str, numbered: dict[int, Any]) -> Iterator[Any]:
+    if others := {number: each for number, each in numbered.items() if type(each) is not dict}:
+        rows = pa.record_batch({"": [_text(each) or "null" for each in others.values()]})
+        yield Rejection(traced(rows, name, pa.array(others.keys())), "is not a JSON object")
+        numbered = {number: each for number, each in numbered.items() if number not in others}
+    if records := list(numbered.values()):
+        keys = dict.fromkeys(chain.from_iterable(records)) or {"": None}
+        columns = {key: _column([record.get(key) for record in records]) for key in keys}
+        yield traced(pa.record_batch(columns), name, pa.array(numbered.keys()))
+
+
+def _column(values: list[Any]) -> pa.Array:
+    """Text, if the values have no one type."""
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) < 2 or kinds == {int, float}:
+        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+            if not kinds & {list, dict} or max(map(_depth, values)) < MAX_DEPTH:
+                return pa.array(values)
+    return pa.array(map(_text, values), pa.string())
+
+
+def _depth(value: Any) -> int:
+    level, depth = [value], 0
+    while level := [v for c in level if isinstance(c, list | dict) for v in (c.values() if type(c) is dict else c)]:
+        depth += 1
+    return depth
+
+
+def _text(value: Any) -> str | None:
+    if value is None:
+        return None
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,126 @@
+"""Reads the bytes of a file, in any of the formats of tables, as typed batches and rejections."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from jvrunner import Failure
+from jvrunner.rows import traced
+from jvrunner.schema import RowType
+from jvrunner.values.cells import Spelling
+from jvrunner_processors.files.archives import gunzipped
+from jvrunner_processors.files.pieces import on_disk, peek
+from jvrunner_processors.files.text import decoded
+from jvrunner_processors.sheets.csv import cells
+from jvrunner_processors.tables.conforming import conformed, unified
+from jvrunner_processors.tables.headers import folded
+from jvrunner_processors.tables.interpreter import interpret
+
+_SIGNATURES = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"PAR1\x15": "parquet"}
+_EXTENSIONS = {"jsonl": "jsonl", "ndjson": "jsonl", "json": "json", "parquet": "parquet", "xlsx": "xlsx"}
+_PEEKED_BYTES = 2**16
+
+
+@dataclass
+class TableReading:
+    columns: RowType | None = None
+    format: str | None = None
+    header: bool = True
+    sheet_name: str | None = None
+    records: str | None = None
+    trim: bool = True
+    ragged: bool = False
+    encoding: str = "utf-8"
+    delimiter: str | None = None
+    enclosing: str = '"'
+    escape: str | None = None
+    null_values: list[str] | None = None
+    decimal_mark: str | None = None
+    date_format: str | None = None
+    events: bool = False
+    """Whether the data is a few events: a JSON object is then one record, and a key that all lack is null."""
+
+    def read(self, name: str, chunks: Iterable[bytes]) -> Iterator[Any]:
+        """Record batches and `Rejection`s. Raises `Failure` for a file that cannot be read as a whole."""
+        start, chunks = peek(iter(chunks), _PEEKED_BYTES)
+        if start.startswith(b"\x1f\x8b"):
+            start, chunks = peek(gunzipped(name, chunks), _PEEKED_BYTES)
+        if not start.strip():
+            raise Failure(f"{name} is empty")
+        match kind := self.format or _format_of(name, start):
+            case "parquet":
+                return self._conform(name, _parquet(name, chunks))
+            case "json" | "jsonl":
+                return self._json(name, chunks, kind == "jsonl" or _has_lines(start))
+            case "xlsx":
+                from jvrunner_processors.sheets.workbooks import worksheet
+
+                sheet = worksheet(name, chunks, self.sheet_name)
+            case _:
+                delimiter = self.delimiter or ("\t" if kind == "tsv" else None)
+                wanted = [folded(each) for each in self._needed()] if self.header else []
+                sheet = cells(decoded(name, chunks, self.encoding), delimiter, self.enclosing, self.escape, wanted)
+        return interpret(sheet, self.columns, self.header, self._spelling(), ragged=self.ragged)
+
+    def conform(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Any]:
+        """Like `read`, for batches that have names and types of their own."""
+        return self._conform("the table", batches)
+
+    def _conform(self, name: str, items: Iterable[Any]) -> Iterator[Any]:
+        if self.columns is None or not self.columns.columns:
+            return iter(items)
+        return conformed(name, items, self.columns, self._spelling(), [] if self.events else self._needed())
+
+    def _json(self, name: str, chunks: Iterator[bytes], has_lines: bool) -> Iterator[Any]:
+        from jvrunner_processors.tables.json import json_document, json_lines
+
+        texts = (piece["text"] for piece in decoded(name, chunks, self.encoding))
+        wanted = None if self.events else self._needed()
+        items = json_lines(name, texts) if has_lines else json_document(name, texts, self.records, wanted)
+        return self._conform(name, items) if self.columns else unified(name, items)
+
+    def _needed(self) -> list[str]:
+        return [column.name for column in self.columns.columns if not column.optional] if self.columns else []
+
+    def _spelling(self) -> Spelling:
+        return Spelling(self.null_values, self.decimal_mark, self.date_format, trim_text=self.trim)
+
+
+def _format_of(name: str, start: bytes) -> str:
+    if signed := [kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)]:
+        if name.lower().endswith(".zip"):
+            raise Failure(f"{name} is an archive; read it with jvm:ArchiveInterpreter and jvm:FilePicker")
+        return signed[0]
+    text = start.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if text[:14].lower().startswith((b"<!doctype html", b"<html", b"<?xml")):
+        raise Failure(f"{name} is a web page or XML, not a table")
+    extension = name.lower().removesuffix(".gz").rpartition(".")[2]
+    return _EXTENSIONS.get(extension) or ("json" if re.match(rb'\{\s*"|\[\s*[{\]]', text) else "csv")
+
+
+def _has_lines(start: bytes) -> bool:
+    """Whether a whole object on the first line is followed by more."""
+    first, _, rest = start.strip().partition(b"\n")
+    with suppress(ValueError, RecursionError):
+        return bool(rest) and isinstance(json.loads(first), dict)
+    return False
+
+
+def _parquet(name: str, chunks: Iterator[bytes]) -> Iterator[pa.RecordBatch]:
+    from pyarrow.parquet import ParquetFile
+
+    with on_disk(chunks) as file:
+        try:
+            parquet, row = ParquetFile(file), 1
+            empty = [pa.RecordBatch.from_pylist([], parquet.schema_arrow)] * (not parquet.metadata.num_rows)
+            for batch in chain(empty, parquet.iter_batches(batch_size=2**15)):
+                yield traced(batch, name, row)
+                row += batch.num_rows
+        except (pa.ArrowException, OSError) as error:
+            raise Failure(f"{name} is not a sound Parquet file: {error}") from None

@@ -1,0 +1,48 @@
+"""Turns the cells of declared columns into typed, validated rows."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from jvrunner.rows import traced_like
+from jvrunner.schema import RowType
+from jvrunner.values.arrays import ARROW_TYPES
+from jvrunner.values.cells import COMPLAINTS, CellReader, Spelling
+from jvrunner.values.numbers import Numbers
+from jvrunner_processors.sheets.grid import SHEET_MARK
+from jvrunner_processors.tables.faults import Faults
+
+
+def schema_of(row_type: RowType) -> pa.Schema:
+    return pa.schema((name, ARROW_TYPES[base]) for name, base in row_type.bases().items())
+
+
+class Typing:
+    """For one file, since each has its own conventions."""
+
+    def __init__(self, row_type: RowType, spelling: Spelling, source: str) -> None:
+        self._row_type, self._schema = row_type, schema_of(row_type)
+        self._readers = []
+        for column in row_type.columns:
+            mark, date_format = column.decimal_mark or spelling.decimal_mark, column.date_format or spelling.date_format
+            own = replace(spelling, decimal_mark=mark, date_format=date_format)
+            self._readers.append(reader := CellReader(column.type.base, f'the column "{column.name}" of {source}', own))
+            if isinstance(reader.parser, Numbers):
+                reader.parser.typed_points = SHEET_MARK in source
+        self.doubts = [reader.parser.doubt for reader in self._readers]
+
+    def apply(self, batch: pa.RecordBatch, cells: Mapping[str, pa.Array]) -> list[Any]:
+        """The sound rows, and a rejection of the others. `cells` has the columns of `batch` that were found."""
+        faults, typed = Faults(batch), {}
+        for column, reader in zip(self._row_type.columns, self._readers, strict=True):
+            name, base = column.name, column.type.base
+            written = cells[name] if name in cells else pa.nulls(batch.num_rows, ARROW_TYPES[base])
+            typed[name], unread = reader.read(written)
+            faults.add(unread, COMPLAINTS.get(base), name, written)
+            if column.required and typed[name].null_count:
+                faults.add(typed[name].is_null(), "is required", name, written)
+            faults.check(column.type.constraints, name, typed[name], written)
+        faults.check_rows(self._row_type.constraints, typed)
+        return faults.split(traced_like(pa.record_batch(list(typed.values()), schema=self._schema), batch))

@@ -1,0 +1,120 @@
+"""Reads a column of cells as one of the built-in types."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jvrunner.rows import as_text, bytes_of
+from jvrunner.values.arrays import as_base, base_of, only
+from jvrunner.values.doubt import Doubt
+from jvrunner.values.moments import Moments
+from jvrunner.values.numbers import Numbers
+
+NULL_VALUES = ("", "NA", "n/a")
+COMPLAINTS = {
+    "integer": "is not an integer of 64 bits",
+    "decimal": "is not a number",
+    "boolean": "is not true or false",
+    "date": "is not a date (jvm:dateFormat can name its format)",
+    "timestamp": "is not a timestamp (jvm:dateFormat can name its format)",
+}
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How cells are written."""
+
+    null_values: Sequence[str] | None = None
+    decimal_mark: str | None = None
+    date_format: str | None = None
+    strict: bool = False
+    """As Jayvee: no spaces around a value, and only true and false for booleans."""
+    trim_text: bool = False
+
+
+class Booleans:
+    alphabet = b""
+
+    def __init__(self, *, strict: bool) -> None:
+        self.doubt = Doubt("", "")
+        pairs = [("true", "false")]
+        if not strict:
+            pairs += [("1", "0"), ("yes", "no"), ("y", "n"), ("t", "f"), ("ja", "nein"), ("wahr", "falsch")]
+        self._words = pa.array([word for pair in pairs for word in pair])
+
+    def quickly(self, text: pa.Array, data: bytes) -> None:
+        return None
+
+    def carefully(self, text: pa.Array) -> pa.Array:
+        return pc.equal(pc.bit_wise_and(pc.index_in(pc.ascii_lower(text), self._words), 1), 0)
+
+
+class CellReader:
+    """Keeps what a column has shown of its conventions, so it reads one column of one file."""
+
+    def __init__(self, base: str, subject: str, spelling: Spelling) -> None:
+        self._base, self._spelling = base, spelling
+        self.parser: Numbers | Moments | Booleans
+        if base in ("integer", "decimal"):
+            self.parser = Numbers(base, subject, spelling.decimal_mark, strict=spelling.strict)
+        elif base in ("date", "timestamp"):
+            self.parser = Moments(base, subject, spelling.date_format)
+        else:
+            self.parser = Booleans(strict=spelling.strict)
+        nulls = NULL_VALUES if spelling.null_values is None else spelling.null_values
+        self._nulls = [(null, null.encode()) for null in nulls]
+        self._any_case = pa.array([null.lower() for null in nulls], pa.string())
+        self._null_bytes = "".join(nulls).encode()
+
+    def read(self, cells: pa.Array) -> tuple[pa.Array, pa.Array | None]:
+        """The values, and which cells are null there because they could not be read, if any are."""
+        if cells.type != pa.string():
+            return self._convert(cells)
+        if self._base == "text":
+            return _trimmed(cells) if self._spelling.trim_text else cells, None
+        data = bytes_of(cells)
+        foreign = data.translate(None, self.parser.alphabet)
+        if not foreign.translate(None, self._null_bytes):
+            values = self.parser.quickly(self._without_nulls(cells, data, foreign), data)
+            if values is not None:
+                return values, None
+        # Each distinct cell is looked at once, which is what keeps a messy column fast.
+        encoded = cells.dictionary_encode()
+        text = encoded.dictionary if self._spelling.strict else _trimmed(encoded.dictionary)
+        text = only(pc.invert(pc.is_in(pc.utf8_lower(text), self._any_case)), text)
+        values = self.parser.carefully(text)
+        unread = pc.and_(text.is_valid(), values.is_null())
+        return values.take(encoded.indices), unread.take(encoded.indices) if unread.true_count else None
+
+    def _without_nulls(self, cells: pa.Array, data: bytes, foreign: bytes) -> pa.Array:
+        present = None
+        for null, spelled in self._nulls:
+            odd = spelled.translate(None, self.parser.alphabet)
+            if odd in foreign and (odd or spelled in data):
+                other = pc.not_equal(cells, pa.scalar(null, pa.string()))
+                present = other if present is None else pc.and_(present, other)
+        return cells if present is None else only(present, cells)
+
+    def _convert(self, values: pa.Array) -> tuple[pa.Array, pa.Array | None]:
+        """Values that have a type already, as those of Parquet do."""
+        given = base_of(values.type)
+        if given == "text":
+            return self.read(as_base(values, "text"))
+        if given == "decimal":
+            values = only(pc.invert(pc.is_nan(numbers := as_base(values, "decimal"))), numbers)
+        if (given, self._base) in ((self._base, self._base), ("integer", "decimal"), ("date", "timestamp")):
+            with suppress(pa.ArrowInvalid):
+                converted = as_base(values, self._base)
+                if given != "decimal" or not pc.is_inf(converted).true_count:
+                    return converted, None
+        if self._base == "text":
+            return as_text(values), None
+        return CellReader(self._base, "", Spelling((), ".", self._spelling.date_format)).read(as_text(values))
+
+
+def _trimmed(text: pa.Array) -> pa.Array:
+    data = bytes_of(text)
+    return text if data.isascii() and not any(space in data for space in b" \t\r\n") else pc.utf8_trim_whitespace(text)

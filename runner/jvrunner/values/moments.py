@@ -1,0 +1,111 @@
+"""Reads dates and timestamps as people write them. A time without an offset is in UTC."""
+
+from contextlib import suppress
+from functools import reduce
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jvrunner.values.arrays import ARROW_TYPES, only
+from jvrunner.values.doubt import Doubt
+
+_MONTH_NAMES = (
+    "january jan januar jänner", "february feb februar", "march mar märz mär mrz", "april apr", "may mai",
+    "june jun juni", "july jul juli", "august aug", "september sep sept", "october oct oktober okt",
+    "november nov", "december dec dezember dez",
+)  # fmt: skip
+_MONTHS = {name: str(number) for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+
+_YEAR, _DAY, _NAME = r"(?P<year>\d{4})", r"(?P<day>\d\d?)", r"(?P<month>\pL{3,9})\.?"
+_WEEKDAY, _ORDINAL = r"(?:\pL{2,10}\.?,? )?", r"(?:\.|st|nd|rd|th)?"
+_DATES = (
+    rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.]{_DAY}",
+    rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)",
+    rf"{_DAY}\. ?(?P<month>\d\d?)\. ?{_YEAR}",
+    rf"{_WEEKDAY}{_DAY}{_ORDINAL}[ /-]?{_NAME},?[ /-]?{_YEAR}",
+    rf"{_WEEKDAY}{_NAME} {_DAY}{_ORDINAL},? {_YEAR}",
+)
+_EITHER_ORDER = rf"{_DAY}[-/](?P<month>\d\d?)[-/]{_YEAR}"
+_TIME = (
+    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
+    r"[ \x{202F}]?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone>[01]\d):?(?P<zone_minute>[0-5]\d)?)?)?"
+)
+_NAIVE = pa.timestamp("us")
+
+
+class Moments:
+    alphabet = b"0123456789-:.TZ+ "
+    """The bytes that `quickly` can deal with."""
+
+    def __init__(self, base: str, subject: str, date_format: str | None) -> None:
+        day, month = ((date_format or "").find(part) for part in ("%d", "%m"))
+        question = 'has two readings; say which with jvm:dateFormat "%d/%m/%Y" or "%m/%d/%Y"'
+        self.doubt = Doubt(subject, question, None if min(day, month) < 0 else "day" if day < month else "month")
+        self._format, self._is_date, self._type = date_format, base == "date", ARROW_TYPES[base]
+
+    def quickly(self, text: pa.Array, data: bytes) -> pa.Array | None:
+        """All values by Arrow's own cast of ISO 8601, or None if any needs a closer look."""
+        if not self._format:
+            for kind in [self._type] if self._is_date else [self._type, _NAIVE]:
+                with suppress(pa.ArrowInvalid):
+                    text.drop_null()[:10].cast(kind)  # A cast goes on past its first failure, slowly.
+                    return text.cast(kind).cast(self._type)
+        return None
+
+    def carefully(self, text: pa.Array) -> pa.Array:
+        """Null for each value that is no date, or that has a time of day where only a date is wanted."""
+        moments = self._formatted(text) if self._format else pa.nulls(len(text), _NAIVE)
+        lower = pc.utf8_lower(text)
+        for form in (*_DATES, _EITHER_ORDER):
+            if moments.null_count == text.null_count:
+                break
+            parts = pc.extract_regex(only(moments.is_null(), lower), f"^{form}{_TIME}$")
+            if parts.null_count < len(parts):
+                fields = dict(zip(parts.type.names, parts.flatten(), strict=True))
+                days = self._either_order(text, fields) if form == _EITHER_ORDER else _days(fields, "month", "day")
+                moments = pc.coalesce(moments, pc.add(days, _time_of_day(fields, zoned=not self._is_date)))
+        if self._is_date:
+            return only(pc.equal(moments, pc.floor_temporal(moments, unit="day")), moments).cast(self._type)
+        return moments.cast(self._type)
+
+    def _formatted(self, text: pa.Array) -> pa.Array:
+        moments = pc.strptime(text, self._format, "us", error_is_null=True).cast(_NAIVE)
+        # C reads "24" as the year 24 for %Y.
+        return only(pc.greater_equal(pc.year(moments), 100), moments)
+
+    def _either_order(self, text: pa.Array, fields: dict[str, pa.Array]) -> pa.Array:
+        day_first, month_first = _days(fields, "month", "day"), _days(fields, "day", "month")
+        self.doubt.see("day", text, pc.and_(day_first.is_valid(), month_first.is_null()))
+        self.doubt.see("month", text, pc.and_(month_first.is_valid(), day_first.is_null()))
+        self.doubt.wonder(text, pc.not_equal(day_first, month_first))
+        readings = [month_first, day_first] if self.doubt.convention == "month" else [day_first, month_first]
+        # Against a format that was given, a value in the other order is more likely wrong than meant.
+        return readings[0] if self.doubt.given else pc.coalesce(*readings)
+
+
+def _days(fields: dict[str, pa.Array], month: str, day: str) -> pa.Array:
+    named = pa.array(_MONTHS.values()).take(pc.index_in(fields[month], pa.array(_MONTHS.keys())))
+    written = pc.binary_join_element_wise(fields["year"], pc.coalesce(named, fields[month]), fields[day], "-")
+    days = pc.strptime(written, "%Y-%m-%d", "us", error_is_null=True)
+    # Some C libraries roll 30 February over into March.
+    return only(pc.equal(pc.day(days), _number(fields[day])), days)
+
+
+def _time_of_day(fields: dict[str, pa.Array], *, zoned: bool) -> pa.Array:
+    hour, half = _number(fields["hour"]), fields["half"]
+    clock = pc.add(pc.modulo(hour, 12), pc.if_else(pc.equal(half, "pm"), 12, 0))
+    hour = pc.if_else(pc.equal(half, ""), only(pc.less(hour, 24), hour), only(pc.less_equal(hour, 12), clock))
+    zone = pc.add(pc.multiply(_number(fields["zone"]), 60), _number(fields["zone_minute"]))
+    parts = (
+        pc.multiply(hour, 3_600_000_000),
+        pc.multiply(_number(fields["minute"]), 60_000_000),
+        pc.multiply(_number(fields["second"]), 1_000_000),
+        pc.utf8_slice_codeunits(pc.ascii_rpad(fields["fraction"], 6, "0"), 0, 6).cast(pa.int64()),
+        pc.multiply(zone, pc.if_else(pc.equal(fields["sign"], "-"), 60_000_000 * zoned, -60_000_000 * zoned)),
+    )
+    return reduce(pc.add, parts).cast(pa.duration("us"))
+
+
+def _number(digits: pa.Array) -> pa.Array:
+    """An absent part is 0."""
+    return pc.ascii_lpad(digits, 1, "0").cast(pa.int64())

@@ -1,0 +1,107 @@
+"""Reads numbers as people write them: `1234.5`, `1,234.5`, `1.234,5`, `1 234,5`, `1e3`."""
+
+from contextlib import suppress
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jvrunner.rows import bytes_of
+from jvrunner.values.arrays import ARROW_TYPES, matching, only
+from jvrunner.values.doubt import Doubt
+
+_SPACERS = r"[ '’\x{A0}\x{202F}\x{2009}]"
+_TWO_READINGS = r"[+-]?[1-9]\d{{0,2}}\{mark}\d{{3}}"
+
+
+def _grammar(mark: str, group: str, strict: bool) -> str:
+    # Groups of two are India's.
+    grouped = (
+        rf"[1-9]\d{{0,2}}(?:(?:\{group}\d{{3}})+|(?:,\d\d)+,\d{{3}})" if mark == "." else r"[1-9]\d{0,2}(?:\.\d{3})+"
+    )
+    spaced = "" if strict else rf"|[1-9]\d{{0,2}}(?:{_SPACERS}\d{{3}})+"
+    fraction = rf"\{mark}\d{'+' if strict else '*'}"
+    return rf"[+-]?(?:(?:{grouped}{spaced})(?:{fraction})?|(?:\d+(?:{fraction})?|\{mark}\d+)(?:[eE][+-]?\d+)?)"
+
+
+class Numbers:
+    """`strict` keeps to what Jayvee takes for a number, bar its faults."""
+
+    def __init__(self, base: str, subject: str, mark: str | None, *, strict: bool) -> None:
+        question = 'has two readings; say which is the decimal mark with jvm:decimalMark "." or ","'
+        self.doubt = Doubt(subject, question, mark)
+        self.typed_points = False
+        """Whether `1.200` may be a number that a spreadsheet holds as such, which no convention can change."""
+        self._type, self._strict = ARROW_TYPES[base], strict
+        self._integer = base == "integer"
+        self.alphabet = b"0123456789-" + (b"" if self._integer else b"+.,eE")
+        """The bytes that `quickly` can deal with."""
+
+    def quickly(self, text: pa.Array, data: bytes) -> pa.Array | None:
+        """All values by Arrow's own cast, or None if any needs a closer look."""
+        mark = "," if b"," in data else "."
+        if mark.encode() in data and not self._note(text, data, mark):
+            return None
+        if self._integer and (b"x" in data or b"X" in data):
+            return None
+        if mark == ",":
+            validity, offsets, characters = text.buffers()
+            buffers = [validity, offsets, pa.py_buffer(bytes(characters).replace(b",", b"."))]
+            text = pa.Array.from_buffers(pa.string(), len(text), buffers, offset=text.offset)
+        with suppress(pa.ArrowInvalid):
+            values = text.cast(self._type)
+            return values if self._integer or not pc.is_finite(values).false_count else None
+        return None
+
+    def carefully(self, text: pa.Array) -> pa.Array:
+        """Null for each value that is no number."""
+        text = text if self._strict else pc.replace_substring(text, "−", "-")
+        point, comma = (matching(text, _grammar(mark, group, self._strict)) for mark, group in (".,", ",."))
+        self.doubt.see(".", text, pc.and_not(point, comma))
+        self.doubt.see(",", text, pc.and_not(comma, point))
+        lone = {mark: matching(text, _TWO_READINGS.format(mark=mark)) for mark in ".,"}
+        self._wonder(text, lone["."], ".")
+        self._wonder(text, lone[","], ",")
+        as_comma = comma if self.doubt.convention == "," else pc.and_not(comma, point)
+        if self.typed_points:
+            as_comma = pc.and_not(as_comma, lone["."])
+        plain = pc.replace_substring(text, ",", "")
+        if as_comma.true_count:
+            plain = pc.if_else(as_comma, pc.replace_substring(pc.replace_substring(text, ".", ""), ",", "."), plain)
+        plain = only(pc.or_(point, comma), pc.ascii_ltrim(plain, "+"))
+        if bytes_of(plain).translate(None, b"0123456789-+.eE"):
+            plain = pc.replace_substring_regex(plain, _SPACERS, "")
+        if self._integer:
+            return _integers(plain)
+        values = plain.cast(pa.float64())
+        return only(pc.is_finite(values), values)
+
+    def _note(self, text: pa.Array, data: bytes, mark: str) -> bool:
+        """Note what values with this one mark show. Whether it is then the decimal mark of them all."""
+        if self._integer or (mark == "," and b"." in data) or (self._strict and pc.ends_with(text, mark).true_count):
+            return False
+        if mark not in self.doubt.shown and not self.doubt.given:
+            self.carefully(text[:100])
+        if ("." if mark == "." else None) not in self.doubt.open:
+            places = pc.subtract(pc.binary_length(text), pc.find_substring(text, mark))
+            suspects = text.filter(pc.equal(places, 4))
+            self._wonder(suspects, matching(suspects, _TWO_READINGS.format(mark=mark)), mark)
+        return self.doubt.given == mark if self.doubt.given else mark in self.doubt.shown
+
+    def _wonder(self, text: pa.Array, unclear: pa.Array, mark: str) -> None:
+        if mark == "." and self.typed_points:
+            self.doubt.see(".", text, unclear)
+        self.doubt.wonder(text, unclear, "." if mark == "." else None)
+
+
+def _integers(plain: pa.Array) -> pa.Array:
+    """Exactly, with no float in between."""
+    whole = pc.replace_substring_regex(plain, r"^(-?\d+)\.0*$", r"\1") if b"." in bytes_of(plain) else plain
+    easy = matching(whole, r"-?\d{1,18}")
+    values = only(easy, whole).cast(pa.int64())
+    rare = pc.and_not(matching(whole, r"-?\d{19,40}|-?\.0+|.{1,40}[eE][+-]?\d{1,3}"), easy)
+    if not rare.true_count:
+        return values
+    exact = [Decimal(each) for each in whole.filter(rare).to_pylist()]
+    fitting = [int(each) if -(2**63) <= each < 2**63 and each == int(each) else None for each in exact]
+    return pc.replace_with_mask(values, rare, pa.array(fitting, pa.int64()))
