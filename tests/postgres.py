@@ -32,7 +32,9 @@ class Server:
         """What psql prints."""
         command = [programs() / "psql", "-XAtq", "-vON_ERROR_STOP=1", "-h127.0.0.1", f"-p{self.port}", "-Upostgres"]
         environment = os.environ | {"PGPASSWORD": PASSWORD, "PGTZ": "UTC", "PGCLIENTENCODING": "UTF8"}
-        return subprocess.run(command, input=query, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+        return subprocess.run(
+            command, input=query, env=environment, stdout=subprocess.PIPE, text=True, check=True
+        ).stdout.strip()
 
 
 @contextmanager

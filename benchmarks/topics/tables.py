@@ -40,7 +40,9 @@ def chained(name, *steps):
 def transformer(inputs, kind, expression):
     """Each replaces its first input, so that the table to be stored stays as wide."""
     names, types = inputs.split(), flight_types()
-    ports = as_columns({port: "decimal" if name == "distance" else types[name] for port, name in zip("ab", names, strict=False)})
+    ports = as_columns(
+        {port: "decimal" if name == "distance" else types[name] for port, name in zip("ab", names, strict=False)}
+    )
     listed = " ".join(f'"{name}"' for name in names)
     return f"""[ a jvm:TableTransformer ; jvm:inputColumns ( {listed} ) ; jvm:outputColumn "{names[0]}" ; jvm:uses
         [ a jvm:Transform ; jvm:from {ports} ; jvm:to [ jvm:name "r" ; jvm:type jvm:{kind} ] ;

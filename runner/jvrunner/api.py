@@ -3,16 +3,18 @@
 import asyncio
 import os
 import re
+import tempfile
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from jvrunner.diagnostics import Diagnostic, InvalidPipeline, Location, quoted, shown_path
+from jvrunner.diagnostics import Diagnostic, Failure, InvalidPipeline, Location, quoted, shown_path
 from jvrunner.engine.coordinator import Coordinator
 from jvrunner.engine.settings import Settings
-from jvrunner.engine.summary import Summary
+from jvrunner.engine.staging import Staging
+from jvrunner.engine.summary import RunFailed, Summary
 from jvrunner.pipeline import Pipeline
 from jvrunner.planning import Plan, make_plan
 
@@ -59,7 +61,7 @@ def run(file: File, **options: Any) -> Summary:
 async def run_async(file: File, **options: Any) -> Summary:
     """Like `run`. Cancelling it aborts the run, and no target changes after that."""
     chosen = Options(**options)
-    async with coordinated(await asyncio.to_thread(plan, file, chosen), chosen) as coordinator:
+    async with coordinated(await asyncio.to_thread(lambda: place(load(file, chosen), chosen)), chosen) as coordinator:
         return await coordinator.run()
 
 
@@ -71,21 +73,45 @@ def load(file: File, options: Options) -> Pipeline:
     return pipeline if options.pipeline is None else _matching(pipeline, options.pipeline)
 
 
-def plan(file: File, options: Options) -> Plan:
-    return make_plan(load(file, options), workers=options.workers, cluster=options.ray is not None)
+def place(pipeline: Pipeline, options: Options) -> Plan:
+    return make_plan(pipeline, workers=options.workers, cluster=options.ray is not None)
 
 
 @asynccontextmanager
-async def coordinated(plan: Plan, options: Options) -> AsyncIterator[Coordinator]:
+async def coordinated(plan: Plan, options: Options, *, rehearsal: bool = False) -> AsyncIterator[Coordinator]:
     """A coordinator that is ready to run, within all that the options ask for."""
-    settings, launch = Settings(rejects=Path(options.rejects).absolute()), None  # noqa: ASYNC240 (no I/O)
+    provenance, launch = None if rehearsal else options.provenance, None
     async with AsyncExitStack() as stack:
+        rejects = stack.enter_context(tempfile.TemporaryDirectory()) if rehearsal else options.rejects
+        settings = Settings(Path.cwd() / rejects, checksums=provenance is not None, rehearsal=rehearsal)
         if options.ray is not None:
             from jvrunner.engine.cluster import connect
 
             cluster = await stack.enter_async_context(connect(options.ray, plan))
             settings, launch = replace(settings, address=cluster.address), cluster.launch
-        yield Coordinator(plan, settings, launch)
+        coordinator = Coordinator(plan, settings, launch)
+        if provenance is not None:
+            await stack.enter_async_context(_recorded(coordinator, Path(provenance)))
+        yield coordinator
+
+
+@asynccontextmanager
+async def _recorded(coordinator: Coordinator, path: Path) -> AsyncIterator[None]:
+    from jvrunner.provenance import write_provenance
+
+    try:
+        # Better to know before the run than after its commit.
+        await asyncio.to_thread(lambda: Staging(path.resolve()).remove())
+    except (OSError, Failure) as error:
+        raise RunFailed(f"cannot write the provenance to {path}: {getattr(error, 'strerror', error)}") from None
+    failure = None
+    try:
+        yield
+    except BaseException as error:
+        failure = str(error) or "the run was cancelled"
+        raise
+    finally:
+        await asyncio.to_thread(write_provenance, path, coordinator.plan, coordinator.summary(), failure)
 
 
 def _as_text(parameters: Mapping[str, object]) -> dict[str, str]:

@@ -36,6 +36,9 @@ class Diagnostic:
         hint = "".join(f"\n  {line}" for line in self.hint.splitlines())
         return f"{self.location}: {label}{self.message}{hint}"
 
+    def as_json(self) -> dict[str, object]:
+        return vars(self.location) | {name: getattr(self, name) for name in ("severity", "kind", "message", "hint")}
+
 
 class InvalidPipeline(Exception):
     """The pipeline has faults, and nothing ran."""

@@ -41,6 +41,9 @@ def positions_of(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
         taken = set(found.values())
         loose = {folded(name): index for index, name in reversed(list(enumerate(names))) if index not in taken}
         found |= {name: loose.pop(folded(name)) for name in wanted if name not in found and folded(name) in loose}
+    if len(found) < len(wanted) and _filled(list(names)):
+        made_up = {name: index for index, name in enumerate(_distinct(names)) if name != names[index].strip()}
+        found |= {name: made_up[name] for name in wanted if name not in found and name in made_up}
     return found
 
 
@@ -78,17 +81,24 @@ def find_layout(
 
 def names_of_all(layout: Layout) -> Mapping[str, int]:
     """A distinct name for each column that has a name or, so far, a value."""
-    found: dict[str, int] = {}
-    taken = set()
-    for index, cell in enumerate(layout.names):
-        if cell.strip() or layout.header is None or any(_filled(row[index : index + 1]) for row in layout.sample):
-            name = stem = cell.strip() or f"column_{index + 1}"
-            number = 1
-            while name.casefold() in taken:
-                name = f"{stem}_{(number := number + 1)}"
-            found[name] = index
-            taken.add(name.casefold())
-    return found
+    return {
+        name: index
+        for index, name in enumerate(_distinct(layout.names))
+        if layout.header is None or any(_filled(row[index : index + 1]) for row in (layout.names, *layout.sample))
+    }
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """A blank name becomes column_3, and a second "id" becomes id_2."""
+    taken: dict[str, str] = {}
+    numbers: Counter[str] = Counter()
+    for index, cell in enumerate(names):
+        name = stem = cell.strip() or f"column_{index + 1}"
+        while name.casefold() in taken:
+            numbers[stem] += 1
+            name = f"{stem}_{numbers[stem] + 1}"
+        taken[name.casefold()] = name
+    return list(taken.values())
 
 
 def _named_row(source: str, rows: list[Row], wanted: Sequence[str]) -> int:

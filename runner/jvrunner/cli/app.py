@@ -1,6 +1,7 @@
 """Finds the command. Only its module is imported, so no command pays for the others."""
 
 from importlib import import_module
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +28,7 @@ COMMANDS = {
 def dispatch(arguments: list[str]) -> None:
     if arguments and not _is_for_app(arguments[0]):
         arguments = ["run", *arguments]
+    arguments = [_with_address(word, after) for word, after in zip_longest(arguments, arguments[1:], fillvalue="-")]
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -39,6 +41,11 @@ def dispatch(arguments: list[str]) -> None:
         module, function = COMMANDS[name].split(":")
         app.command(name)(getattr(import_module(f"jvrunner.cli.{module}"), function))
     app(arguments, prog_name="jvrunner")
+
+
+def _with_address(word: str, after: str) -> str:
+    """The value of --ray is optional, which Typer has no way to say."""
+    return "--ray=" if word == "--ray" and (after.startswith("-") or after.endswith((".ttl", ".jv"))) else word
 
 
 def _is_for_app(word: str) -> bool:

@@ -19,6 +19,9 @@ Only = Annotated[
     typer.Option("--pipeline", "-p", metavar="REGEX", help="Only the pipelines with matching names."),
 ]
 Workers = Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Spread unpinned processors over N processes.")]
+Ray = Annotated[
+    str | None, typer.Option(metavar="[ADDRESS]", help="Run hosts on a Ray cluster: by default a local one.")
+]
 
 
 def parameters(assignments: list[str] | None) -> dict[str, str]:

@@ -1,47 +1,82 @@
 """Sees a run through from the command line: signals, progress, and an end that never hangs."""
 
 import asyncio
+import logging
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 from jvrunner.api import Options, coordinated
 from jvrunner.cli.options import FAILED
+from jvrunner.cli.previewing import Taps
 from jvrunner.cli.terminal import Terminal
+from jvrunner.diagnostics import Failure
 from jvrunner.engine.coordinator import Coordinator
 from jvrunner.engine.failures import stdout_is_closed
-from jvrunner.engine.summary import RunFailed
+from jvrunner.engine.summary import RunFailed, Summary
 from jvrunner.planning import Plan
+from jvrunner.secrets import Secrets
 
 _ABORT_SECONDS = 8
 _EXIT_SECONDS = 1
 
 
-async def supervise(plan: Plan, options: Options, terminal: Terminal) -> int:
-    """Returns the exit code."""
-    terminal.warn(plan.pipeline.warnings)
+async def supervise(plan: Plan, options: Options, terminal: Terminal, taps: Taps, ui_port: int | None) -> bool:
+    """Returns whether the run succeeded."""
+    logging.getLogger("jvrunner").addHandler(_Notices(terminal, plan.pipeline.secrets))
     try:
-        async with coordinated(plan, options) as coordinator, terminal.watching(coordinator):
-            run = asyncio.create_task(coordinator.run())
-            signals = _Signals(coordinator, run, terminal)
-            try:
-                summary = await run
-            except asyncio.CancelledError:
-                failure = RunFailed(f"stopped by {signals.received[-1]}")
-                failure.summary = coordinator.summary()
-                raise failure from None
-    except RunFailed as failure:
+        async with AsyncExitStack() as stack:
+            coordinator = await stack.enter_async_context(coordinated(plan, options, rehearsal=taps.rehearsal))
+            if ui_port is not None:
+                from jvrunner.live import live_view
+
+                url = await stack.enter_async_context(live_view(coordinator, ui_port))
+                terminal.note(f"watch the run at {url}", url=url)
+            summary = await _run(coordinator, terminal)
+    except (RunFailed, Failure) as error:
+        failure = error if isinstance(error, RunFailed) else RunFailed(str(error))
+        failure.summary = taps.show(failure.summary)
         terminal.failed(failure)
         # A thread that a processor left blocked would keep Python from exiting.
         _later(_EXIT_SECONDS, lambda: os._exit(FAILED))
-        return FAILED
+        return False
+    else:
+        summary = taps.show(summary)
+        if taps.rehearsal:
+            terminal.previewed(summary)
+        else:
+            terminal.finished(summary)
+        return True
     finally:
         _release_stdout()
-    terminal.finished(summary)
-    return 0
+
+
+async def _run(coordinator: Coordinator, terminal: Terminal) -> Summary:
+    run, progress = asyncio.create_task(coordinator.run()), asyncio.create_task(terminal.progress(coordinator))
+    signals = _Signals(coordinator, run, terminal)
+    try:
+        return await run
+    except asyncio.CancelledError:
+        failure = RunFailed(f"stopped by {signals.received[-1]}")
+        failure.summary = coordinator.summary()
+        raise failure from None
+    finally:
+        progress.cancel()
+        await asyncio.wait([progress])
+
+
+class _Notices(logging.Handler):
+    def __init__(self, terminal: Terminal, secrets: Secrets) -> None:
+        super().__init__()
+        self._terminal, self._secrets = terminal, secrets
+        logging.getLogger("jvrunner").setLevel(logging.INFO)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        tell = self._terminal.trouble if record.levelno >= logging.WARNING else self._terminal.note
+        tell(self._secrets.redact(self.format(record)))
 
 
 class _Signals:

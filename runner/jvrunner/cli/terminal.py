@@ -2,11 +2,10 @@
 
 import asyncio
 import sys
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import Iterable
 from itertools import compress
 
-from jvrunner.diagnostics import Diagnostic, counted, shown_path
+from jvrunner.diagnostics import Diagnostic, InvalidPipeline, counted, shown_path
 from jvrunner.engine.coordinator import Coordinator
 from jvrunner.engine.failures import stdout_is_closed
 from jvrunner.engine.summary import RunFailed, Summary, Tally
@@ -19,9 +18,21 @@ class Terminal:
     def __init__(self, *, quiet: bool = False, debug: bool = False) -> None:
         self.quiet, self.debug = quiet, debug
 
-    def note(self, text: str) -> None:
+    def note(self, text: str, **fields: object) -> None:
         if not self.quiet:
             _say(text)
+
+    def trouble(self, text: str) -> None:
+        _say(f"warning: {text}")
+
+    def invalid(self, invalid: InvalidPipeline) -> None:
+        _say(str(invalid))
+
+    def previewed(self, summary: Summary) -> None:
+        for name, tally in summary.processors.items():
+            for example in tally.examples:
+                self.note(f"{name} would reject {example}")
+        self.note("this was a preview; nothing was stored")
 
     def warn(self, warnings: Iterable[Diagnostic]) -> None:
         _say(*map(str, warnings))
@@ -38,19 +49,11 @@ class Terminal:
         outcome = _writes(summary) or ["nothing was committed"]
         _say(*_rejections(summary), *trace, f"error: {failure}", *outcome)
 
-    @asynccontextmanager
-    async def watching(self, coordinator: Coordinator) -> AsyncIterator[None]:
-        """Show progress on a terminal, unless the data is printed there too."""
-        prints = sys.stdout.isatty() and any(c.step.traits.prints for c in coordinator.plan.copies.values())
-        if self.quiet or prints or not sys.stderr.isatty():
-            yield
-            return
-        progress = asyncio.create_task(_show_progress(coordinator))
-        try:
-            yield
-        finally:
-            progress.cancel()
-            await asyncio.wait([progress])
+    async def progress(self, coordinator: Coordinator) -> None:
+        """Shown on a terminal until cancelled, unless the data is printed there too."""
+        prints = sys.stdout.isatty() and any(copy.step.traits.prints for copy in coordinator.plan.copies.values())
+        if sys.stderr.isatty() and not (self.quiet or prints):
+            await _show_progress(coordinator)
 
 
 async def _show_progress(coordinator: Coordinator) -> None:

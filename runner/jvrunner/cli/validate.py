@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from jvrunner.cli.options import INVALID, Env, leave, parameters
-from jvrunner.diagnostics import Diagnostic, InvalidPipeline, counted, shown_path
+from jvrunner.diagnostics import InvalidPipeline, counted, shown_path
 
 
 class Format(StrEnum):
@@ -28,7 +28,7 @@ def validate(
 
     results = [check(file, parameters(env)) for file in files]
     if form == Format.json:
-        print(json.dumps([_as_json(found) for result in results for found in result.diagnostics], indent=2))
+        print(json.dumps([found.as_json() for result in results for found in result.diagnostics], indent=2))
     for file, result in zip(files, results, strict=True):
         if form == Format.turtle:
             print(result.report())
@@ -55,8 +55,3 @@ def shapes(
         leave(InvalidPipeline(description.diagnostics), INVALID)
     derive_shapes(description, catalog, for_export=True)
     print(exported_shapes(description).serialize(format="turtle"))
-
-
-def _as_json(found: Diagnostic) -> dict[str, object]:
-    fields = {"severity": found.severity, "kind": found.kind, "message": found.message, "hint": found.hint}
-    return vars(found.location) | fields

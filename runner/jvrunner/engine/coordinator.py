@@ -21,6 +21,10 @@ Launch = Callable[[str, Plan, Settings], Awaitable[Line]]
 _ECHO_SECONDS = 3
 
 
+class _Rehearsed(Exception):
+    """A run that is not to commit has come to where it would."""
+
+
 class Coordinator:
     def __init__(self, plan: Plan, settings: Settings, launch: Launch | None = None) -> None:
         self.plan, self._settings, self._launch = plan, settings, launch
@@ -32,6 +36,7 @@ class Coordinator:
         self._draining = asyncio.Event()
         self._started = time.time()
         self._finished = False
+        self._ended: float | None = None
 
     async def run(self) -> Summary:
         """Raises `RunFailed`, or `InvalidPipeline` for a class at odds with its declaration.
@@ -44,6 +49,8 @@ class Coordinator:
             opened = await self._all(host.open() for host in self._hosts.values())
             await self._work({number: url for urls in opened for number, url in urls.items()})
             await self._commit(Transaction())
+        except _Rehearsed:
+            pass
         except RunFailed as error:
             failure = error
         except asyncio.CancelledError:
@@ -68,7 +75,7 @@ class Coordinator:
             processors={name: tallies[name] for name in self.plan.copies if name in tallies},
             written=list(self._written.values()),
             started=self._started,
-            seconds=time.time() - self._started,
+            seconds=(self._ended or time.time()) - self._started,
             warnings=self.plan.pipeline.warnings,
         )
 
@@ -124,6 +131,10 @@ class Coordinator:
             await self._commit(transaction)
 
     async def _commit(self, transaction: Transaction) -> None:
+        if self._settings.rehearsal:
+            if transaction.finite_part:
+                return
+            raise _Rehearsed
         await self._all(host.prepare(transaction) for host in self._hosts.values())
         self.committing = True
         try:
@@ -148,6 +159,7 @@ class Coordinator:
 
     async def _close(self) -> None:
         await asyncio.gather(*(host.close() for host in self._hosts.values()), return_exceptions=True)
+        self._ended = time.time()
 
     async def _all(self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         """The results, or the failure that is most likely the cause of any others."""

@@ -77,11 +77,12 @@ def _import_file(path: Path) -> ModuleType:
 def _disagreements(kind: type[Processor], step: Step) -> Iterator[tuple[str, str]]:
     parameters = inspect.signature(kind).parameters.values()
     named = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+    given = {*step.properties, *step.arguments}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
     if not takes_any and (unknown := [name for name in step.properties if name not in named]):
         hint = f"it takes {quoted(named)}" if named else "make it a @dataclass with a field for each property"
         yield f"does not take the declared {quoted(unknown)}" + did_you_mean(unknown[0], named, '"'), hint
-    if extra := [name for name, p in named.items() if p.default is p.empty and name not in step.properties]:
+    if extra := [name for name, p in named.items() if p.default is p.empty and name not in given]:
         yield f"needs {quoted(extra)}, which the declaration lacks", "add an sh:property with that sh:name"
     annotations = {name: p.annotation for name, p in named.items()}
     with suppress(Exception):  # Annotations that are only names for a type checker cannot be compared.
@@ -91,6 +92,6 @@ def _disagreements(kind: type[Processor], step: Step) -> Iterator[tuple[str, str
         choices = typing.get_args(wanted) if isinstance(wanted, UnionType) else (wanted,)
         types = tuple(typing.get_origin(choice) or choice for choice in choices if choice is not type(None))
         if all(t in _PLAIN for t in types) and not isinstance(value, (*types, int) if float in types else types):
-            given = "Path" if isinstance(value, Path) else type(value).__name__
-            hint = "add sh:maxCount 1 to its shape" if given == "list" else "change the annotation or the sh:datatype"
-            yield f'takes "{name}" as {types[0].__name__}, but the declaration gives it a {given}', hint
+            found = "Path" if isinstance(value, Path) else type(value).__name__
+            hint = "add sh:maxCount 1 to its shape" if found == "list" else "change the annotation or the sh:datatype"
+            yield f'takes "{name}" as {types[0].__name__}, but the declaration gives it a {found}', hint

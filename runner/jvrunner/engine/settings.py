@@ -12,6 +12,8 @@ class Settings:
     """The folder for files of rejected rows."""
     checksums: bool = False
     """Whether to hash each source, for provenance."""
+    rehearsal: bool = False
+    """Whether to commit nothing. An endless run then ends at its first transaction, which is not acknowledged."""
     address: str = "127.0.0.1"
     """Where a host listens for its channels."""
     name: str = field(default_factory=lambda: f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}")

@@ -8,6 +8,8 @@ from rdflib.term import Node
 from jvrunner.graph.description import Description
 from jvrunner.graph.vocabulary import JVM, local_name
 
+MAX_NESTING = 100
+
 
 @dataclass(frozen=True)
 class Port:
@@ -58,8 +60,9 @@ class Catalog:
             if declared.path not in self._by_path or declared.datatypes:
                 self._by_path[declared.path] = declared
         self.declarations = {iri: self._declare(iri) for iri in description.instances(JVM.Processor)}
+        seen: set[Node] = set()
         for declaration in self.declarations.values():
-            self._inherit_ports(declaration, set())
+            self._inherit_ports(declaration, seen)
 
     def of(self, node: Node) -> Declaration | None:
         """The declaration of the processor that `node` is an instance of."""
@@ -112,14 +115,18 @@ class Catalog:
             )
         return ports
 
-    def _inherit_ports(self, composite: Declaration, seen: set[Node]) -> None:
+    def _inherit_ports(self, composite: Declaration, seen: set[Node], depth: int = 0) -> None:
         """A composite reads as its first step does, writes as its last does, and rejects if any does."""
         if not composite.steps or composite.iri in seen:
+            return
+        if depth > MAX_NESTING:
+            location = self._description.origin(composite.iri).location
+            self._description.refuse(location, "limit", f"composites are nested more than {MAX_NESTING} deep")
             return
         seen.add(composite.iri)
         steps = [self.of(step) for step in composite.steps]
         for step in filter(None, steps):
-            self._inherit_ports(step, seen)
+            self._inherit_ports(step, seen, depth + 1)
             if "rejected" in step.writers:
                 composite.writers["rejected"] = step.writers["rejected"]
         composite.readers.update(steps[0].readers if steps[0] else {})

@@ -40,6 +40,8 @@ class Description:
         self.libraries: set[Path] = set()
         self.labels: dict[Node, str] = {}
         """What to call a node whose IRI does not say."""
+        self.step_names: dict[Node, str] = {}
+        """What each processor is called once the pipeline is built."""
         self.parents: dict[Node, Node] = {}
         """For a processor inside a composite, that composite."""
         self._origins: dict[Node, dict[tuple[Node, Node], Origin]] = {}

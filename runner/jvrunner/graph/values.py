@@ -18,6 +18,8 @@ from jvrunner.graph.description import Description
 from jvrunner.graph.sources import local_file
 from jvrunner.graph.vocabulary import JVM
 
+_LIST = (RDF.first, RDF.rest)
+
 
 def fill_parameters(description: Description, catalog: Catalog, given: Mapping[str, str]) -> None:
     for node in description.subjects(JVM.parameter):
@@ -64,7 +66,7 @@ def _check_parameter(description: Description, node: Node) -> None:
 def _declared(description: Description, catalog: Catalog, subject: Node, predicate: Node) -> Property | None:
     """The declaration of a statement's property; for a member of a list, of the property that has the list."""
     seen = set()
-    while predicate in (RDF.first, RDF.rest) and subject not in seen:
+    while predicate in _LIST and subject not in seen:
         seen.add(subject)
         subject, predicate = next(description.graph.subject_predicates(subject), (subject, predicate))
     return catalog.property(subject, predicate)
@@ -94,7 +96,7 @@ def normalise_values(description: Description, catalog: Catalog) -> None:
             continue
         if isinstance(value, Literal | URIRef):
             description.secrets.add_passwords(value)
-        if declared := _declared(description, catalog, subject, predicate) if predicate != RDF.first else None:
+        if declared := _declared(description, catalog, subject, predicate) if predicate not in _LIST else None:
             _normalise(description, (subject, predicate, value), declared)
 
 

@@ -33,6 +33,7 @@ def build_pipeline(description: Description, catalog: Catalog) -> Pipeline:
             description.report_wiring("dangling-channel", f"{message}, of which only one is jvm:idle", "", link.node)
     wired = [link for link in wired if {link.producer, link.consumer} <= processors.keys()]
     names, groups = _names(description, list(processors)), _groups(description)
+    description.step_names = names
     readers: dict[Node, list[str]] = {node: [] for node in processors}
     for link in wired:
         readers[link.consumer].append(link.reader_name)
@@ -46,10 +47,11 @@ def build_pipeline(description: Description, catalog: Catalog) -> Pipeline:
             properties=tuple(known.name for known in kind.properties.values()),
             readers=tuple(dict.fromkeys([*(n for n, p in kind.readers.items() if not p.any_name), *readers[node]])),
             writers=tuple(kind.writers),
+            carries={"*" if p.any_name else p.name: local_name(p.carries) for p in kind.readers.values() if p.carries},
             traits=_traits(description, node, kind, values[node]),
             placement=Placement() if node in description.faulty else _placement(description, node, kind),
             iri=str(node) if isinstance(node, URIRef) else None,
-            group=groups.get(_outermost(description, node)),
+            group=groups.get(outermost(description, node)),
         )
         for node, kind in processors.items()
     }
@@ -107,7 +109,8 @@ def _groups(description: Description) -> dict[Node, str]:
     }
 
 
-def _outermost(description: Description, node: Node) -> Node:
+def outermost(description: Description, node: Node) -> Node:
+    """The processor as the user wrote it: `node`, or the composite that it comes from."""
     while node in description.parents:
         node = description.parents[node]
     return node

@@ -59,6 +59,8 @@ class Step:
     properties: tuple[str, ...] = ()
     readers: tuple[str, ...] = ()
     writers: tuple[str, ...] = ()
+    carries: Mapping[str, str] = field(default_factory=dict)
+    """What each reader carries, where that is declared. "*" is a reader of any name."""
     traits: Traits = Traits()
     placement: Placement = field(default_factory=Placement)
     iri: str | None = None

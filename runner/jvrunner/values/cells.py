@@ -110,6 +110,10 @@ class CellReader:
                 converted = as_base(values, self._base)
                 if given != "decimal" or not pc.is_inf(converted).true_count:
                     return converted, None
+        if (given, self._base) == ("integer", "timestamp"):
+            least, most = pc.min_max(values).as_py().values()
+            if least and least >= 10**12 and most < 10**13:
+                return as_base(as_base(values, "integer").cast(pa.timestamp("ms")), "timestamp"), None
         if self._base == "text":
             return as_text(values), None
         return CellReader(self._base, "", Spelling((), ".", self._spelling.date_format)).read(as_text(values))

@@ -6,7 +6,7 @@ from functools import reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jvrunner.values.arrays import ARROW_TYPES, only
+from jvrunner.values.arrays import ARROW_TYPES, matching, only
 from jvrunner.values.doubt import Doubt
 
 _MONTH_NAMES = (
@@ -55,6 +55,10 @@ class Moments:
     def carefully(self, text: pa.Array) -> pa.Array:
         """Null for each value that is no date, or that has a time of day where only a date is wanted."""
         moments = self._formatted(text) if self._format else pa.nulls(len(text), _NAIVE)
+        if not self._is_date:
+            # With fewer digits it could as well be seconds, or a date and an hour.
+            milliseconds = only(matching(text, r"[1-9]\d{12}"), text).cast(pa.int64())
+            moments = pc.coalesce(moments, milliseconds.cast(pa.timestamp("ms")).cast(_NAIVE))
         lower = pc.utf8_lower(text)
         for form in (*_DATES, _EITHER_ORDER):
             if moments.null_count == text.null_count:

@@ -1,0 +1,134 @@
+"""The command `list`, which also writes the reference in the manual."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rdflib import SH
+from rdflib.term import Node
+
+from jvrunner.cli.options import INVALID, leave
+from jvrunner.cli.terminal import aligned
+from jvrunner.diagnostics import InvalidPipeline, did_you_mean
+from jvrunner.graph import describe_library
+from jvrunner.graph.catalog import Declaration, Port, Property
+from jvrunner.graph.description import Description
+from jvrunner.graph.vocabulary import JVM, local_name
+
+_WORDS = {
+    "string": "text",
+    "double": "decimal",
+    "Path": "path",
+    "Url": "URL",
+    "Location": "path, glob or URL",
+    "Duration": "duration",
+    "Regex": "pattern",
+    "Condition": "expression",
+    "Columns": "column",
+}
+_TRAITS = {
+    JVM.endless: "It is an endless source",
+    JVM.needsEnd: "It needs the end of its input",
+}
+
+
+def list_processors(
+    name: Annotated[str | None, typer.Argument(metavar="[CLASS]", help="A processor to describe in full.")] = None,
+    files: Annotated[list[Path] | None, typer.Option("--file", "-f", help="A Turtle file that declares more.")] = None,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Describe all, as a page of Markdown.")] = False,
+) -> None:
+    """List the processors, installed plugins included, or describe one."""
+    description, catalog = describe_library(files or [])
+    if not description.readable:
+        leave(InvalidPipeline(description.diagnostics), INVALID)
+    entries = sorted(
+        (_Entry(description, each) for each in catalog.declarations.values()), key=lambda e: e.name.lower()
+    )
+    if name is not None:
+        found = [
+            e
+            for e in entries
+            if name.lower() in (e.name.lower(), local_name(e.kind.iri).lower(), str(e.kind.iri).lower())
+        ]
+        if not found:
+            leave(f"there is no processor {name}" + did_you_mean(name, (entry.name for entry in entries)), INVALID)
+        entries = found
+    if markdown:
+        print("# Processors\n\nThis page is the output of `jvrunner list --markdown`. Change the declarations, not it.")
+        print("\n".join(line for entry in entries for line in entry.as_markdown()))
+    elif name is not None:
+        print("\n".join(line for entry in entries for line in entry.as_text()))
+    else:
+        print("\n".join(aligned([[e.name, e.flow(), e.kind.comment.split(". ")[0].rstrip(".")] for e in entries])))
+
+
+@dataclass
+class _Entry:
+    description: Description
+    kind: Declaration
+
+    @property
+    def name(self) -> str:
+        return self.description.show(self.kind.iri)
+
+    def flow(self) -> str:
+        def carried(ports: dict[str, Port]) -> str:
+            return next((local_name(port.carries) if port.carries else "any" for port in ports.values()), "")
+
+        writers = {name: port for name, port in self.kind.writers.items() if name != "rejected"}
+        return f"{carried(self.kind.readers)} -> {carried(writers)}".strip()
+
+    def as_text(self) -> Iterator[str]:
+        yield from (self.name, *textwrap.wrap(self.kind.comment, 100), "", *self._facts(), "")
+        for name, kind, default, about in map(self._property, self.kind.properties.values()):
+            need = default if default in ("", "required") else f"default {default}"
+            yield f"{name}  ({'; '.join(filter(None, (kind, need)))})"
+            yield from textwrap.wrap(about, 100, initial_indent="    ", subsequent_indent="    ")
+        yield from ("", "example:", textwrap.indent(self._example(), "    "))
+
+    def as_markdown(self) -> Iterator[str]:
+        yield from ("", f"## {self.name}", "", self.kind.comment, "", *(f"- {fact}" for fact in self._facts()), "")
+        if self.kind.properties:
+            yield from ("| property | takes | default | |", "|---|---|---|---|")
+            for name, *cells in map(self._property, self.kind.properties.values()):
+                yield (
+                    f"| `{name}` | "
+                    + " | ".join(cell.replace("|", r"\|").replace("<", "&lt;") for cell in cells)
+                    + " |"
+                )
+            yield ""
+        yield textwrap.indent(self._example(), "    ")
+
+    def _facts(self) -> Iterator[str]:
+        show = self.description.show
+        for verb, ports in (("Reads", self.kind.readers), ("Writes", self.kind.writers)):
+            for port in ports.values():
+                notes = [show(port.carries) if port.carries else "any message", *["optional"] * port.optional]
+                yield f"{verb} {'any name' if port.any_name else chr(34) + port.name + chr(34)} ({', '.join(notes)})."
+        for trait, words in _TRAITS.items():
+            if (value := self.description.value(self.kind.iri, trait)) is not None:
+                yield words + ("." if show(value) == "true" else f" when it has {show(value)}.")
+
+    def _property(self, declared: Property) -> tuple[str, str, str, str]:
+        description = self.description
+        shape = description.value(declared.shape, JVM.each) or declared.shape
+        choices = " or ".join(map(description.show, description.members(description.value(shape, SH["in"]))))
+        named = [declared.syntax, *declared.datatypes, description.value(shape, SH["class"])]
+        words = [local_name(each) for each in named if each]
+        kind = choices or next((_WORDS[w] for w in words if w in _WORDS), words[-1] if words else "value")
+        default = "required" if declared.required else "" if declared.default is None else self._value(declared.default)
+        about = " ".join(description.text(declared.shape, SH.description).split())
+        return description.show(declared.path), f"list of {kind}" if declared.is_list else kind, default, about
+
+    def _value(self, term: Node) -> str:
+        if self.description.is_list(term):
+            return " ".join(["(", *map(self._value, self.description.members(term)), ")"])
+        return self.description.show(term).replace('"""', "'\"'")
+
+    def _example(self) -> str:
+        required = [f"{self.description.show(each.path)} …" for each in self.kind.properties.values() if each.required]
+        example = self.description.text(self.kind.iri, JVM.example) or " ; ".join(required)
+        return f"[ a {self.name}{' ; ' * bool(example)}{example} ]"

@@ -1,0 +1,142 @@
+"""Tests that are written in Turtle."""
+
+import difflib
+import json
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from rdflib import RDFS, Literal, URIRef
+from rdflib.term import Node
+
+from jvrunner import api
+from jvrunner.checking import check
+from jvrunner.diagnostics import Diagnostic, InvalidPipeline, Location, counted
+from jvrunner.engine.summary import RunFailed
+from jvrunner.graph.description import Description
+from jvrunner.graph.vocabulary import JVM
+from jvrunner.pipeline import Pipeline
+from jvrunner.pipeline.build import outermost
+from jvrunner.testing.rehearsal import Outcome, pick, rehearse
+
+# A subject has no channels yet, and a test of a pipeline no processors of its own.
+_EXPECTED_FAULTS = ("missing-channel", "no-processors", "placement")
+_MOST_LINES = 40
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    location: Location
+    pipeline: Pipeline
+    whole: bool
+    given: dict[str, Any]
+    expected: dict[str, Any]
+    rejected: int | None
+    failure: str | None
+
+    def run(self) -> str | None:
+        """What is wrong, if anything."""
+        try:
+            outcome = rehearse(self.pipeline, self.given, whole=self.whole)
+            if self.failure is not None:
+                return f'expected a failure with "{self.failure}", but it ran to its end'
+            return "\n".join(self._differences(outcome)) or None
+        except RunFailed as failure:
+            if self.failure is not None and self.failure in str(failure):
+                return None
+            expected = f'expected a failure with "{self.failure}", but got: ' * (self.failure is not None)
+            return f"{failure.traceback * failure.own_code}{expected}{failure}"
+        except (ValueError, InvalidPipeline) as error:
+            return str(error)
+
+    def _differences(self, outcome: Outcome) -> list[str]:
+        lines = []
+        for wanted, expected in self.expected.items():
+            name = pick(wanted, outcome.outputs, "output")
+            both = [list(map(_spelled, rows)) for rows in (expected, outcome.outputs[name])]
+            if diff := list(difflib.unified_diff(both[0], both[1], lineterm="", n=2))[2:]:
+                lines += [
+                    f'at "{name}" (- expected, + actual):',
+                    *diff[:_MOST_LINES],
+                    *["…"] * (len(diff) > _MOST_LINES),
+                ]
+        if len(outcome.rejected) != (self.rejected or 0):
+            lines.append(f"expected {counted(self.rejected or 0, 'rejected row')}, but got {len(outcome.rejected)}")
+            lines += [f"  {each['row']}: {each['column']} {each['reason']}" for each in outcome.rejected[:5]]
+        return lines
+
+
+def find_cases(path: Path) -> list[Case]:
+    """Raises `InvalidPipeline` for a fault in a test or in what it tests."""
+    if path.is_dir():
+        files = [
+            file for file in sorted(path.rglob("*.ttl")) if not any(p[0] == "." for p in file.relative_to(path).parts)
+        ]
+        return [case for file in files if b":Test" in file.read_bytes() for case in find_cases(file)]
+    checked = check(path, {})
+    errors = [
+        found for found in checked.diagnostics if found.severity == "error" and found.kind not in _EXPECTED_FAULTS
+    ]
+    if errors or checked.built is None:
+        raise InvalidPipeline(errors)
+    return [_case(checked.description, checked.built, node) for node in checked.description.instances(JVM.Test)]
+
+
+def _case(description: Description, built: Pipeline, node: Node) -> Case:
+    location = description.origin(node).location
+    if subject := description.value(node, JVM.subject):
+        names = [name for step, name in description.step_names.items() if outermost(description, step) == subject]
+        if not names:
+            raise InvalidPipeline([Diagnostic(location, "wrong-value", "jvm:subject is no processor")])
+        pipeline = built.only(names)
+    else:
+        parameters = {
+            description.text(each, JVM.name): description.text(each, JVM.value)
+            for each in description.values(node, JVM.environment)
+        }
+        file = description.origin(node, JVM.pipeline).folder / description.text(node, JVM.pipeline)
+        pipeline = api.load(file, api.Options(parameters))
+    return Case(
+        name=description.text(node, RDFS.label) or (description.show(node) if isinstance(node, URIRef) else "a test"),
+        location=location,
+        pipeline=pipeline,
+        whole=subject is None,
+        given=dict(_data(description, each) for each in description.values(node, JVM.given)),
+        expected=dict(_data(description, each) for each in description.values(node, JVM.expect)),
+        rejected=description.get(node, JVM.expectRejected),
+        failure=description.get(node, JVM.expectFailure),
+    )
+
+
+def _data(description: Description, node: Node) -> tuple[str, Any]:
+    """Where it goes, and what."""
+    at = description.text(node, JVM.at)
+    if (content := description.get(node, JVM.content)) is not None:
+        return at, content
+    if (text := description.get(node, JVM.json)) is not None:
+        try:
+            return at, value if isinstance(value := json.loads(text), list) else [value]
+        except ValueError as error:
+            location = description.origin(node, JVM.json).location
+            raise InvalidPipeline([Diagnostic(location, "wrong-value", f"jvm:json is not JSON: {error}")]) from None
+    members = description.members(node if description.is_list(node) else description.value(node, JVM.messages))
+    values = [member.toPython() if isinstance(member, Literal) else str(member) for member in members]
+    return at, [float(value) if isinstance(value, Decimal) else value for value in values]
+
+
+def _spelled(value: Any) -> str:
+    """Values that a test would write alike are spelled alike: 2 and 2.0, a date and its text."""
+
+    def plain(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {str(key): plain(member) for key, member in part.items()}
+        if isinstance(part, list):
+            return list(map(plain, part))
+        if isinstance(part, date):
+            return part.isoformat().replace("+00:00", "Z")
+        return int(part) if isinstance(part, float) and part.is_integer() else part
+
+    return json.dumps(plain(value), ensure_ascii=False, sort_keys=True, default=str)
