@@ -27,6 +27,10 @@ def load_sources(description: Description, path: Path) -> None:
                 description.refuse(origin.location, "import", message, "save it and import the copy")
 
 
+def is_model(path: Path) -> bool:
+    return path.suffix.lower() == ".jv"
+
+
 def local_file(term: Node) -> Path | None:
     """The file that a `file:` IRI or a plain path names."""
     if isinstance(term, URIRef):
@@ -53,4 +57,9 @@ def read_source(description: Description, path: Path, wanted_at: Location) -> st
 def _load(description: Description, path: Path, wanted_at: Location) -> None:
     if path.resolve() in description.sources or (text := read_source(description, path, wanted_at)) is None:
         return
-    read_turtle(description, path, text)
+    if is_model(path):
+        from jvrunner.graph.jayvee import read_model
+
+        read_model(description, path, text, read_source)
+    else:
+        read_turtle(description, path, text)

@@ -1,0 +1,47 @@
+"""Spells out what Jayvee takes for granted and Turtle does not."""
+
+from collections.abc import Iterable
+
+from rdflib import RDF, Literal
+from rdflib.term import Node
+
+from jvrunner.graph.description import Description
+from jvrunner.graph.jayvee.scopes import Binding, Scope
+from jvrunner.graph.jayvee.syntax import Block
+from jvrunner.graph.vocabulary import JVM
+
+_SPLIT_CELLS = (JVM.CSVInterpreter, JVM.CSVFileInterpreter, JVM.CSVExtractor)
+
+
+def add_defaults(description: Description, bindings: Iterable[Binding]) -> None:
+    blocks = [binding for binding in bindings if isinstance(binding.definition, Block)]
+    keeps_rows = _error_models(description, blocks)
+    for block in blocks:
+        node, kind = block.node, description.value(block.node, RDF.type)
+        origin = description.origin(node)
+        # Left out, the delimiter would be told from the data.
+        if kind in _SPLIT_CELLS and not description.values(node, JVM.delimiter):
+            description.add(node, JVM.delimiter, Literal(","), origin)
+        if kind == JVM.TableTransformer and keeps_rows[block.scope] and not description.values(node, JVM.keepRows):
+            description.add(node, JVM.keepRows, Literal(True), origin)
+        if kind == JVM.TableInterpreter and description.value(node, JVM.columns) == RDF.nil:
+            _take_all_columns(description, node)
+
+
+def _error_models(description: Description, blocks: list[Binding]) -> dict[Scope, bool]:
+    """Whether a failed transform keeps its row: only in the head's language, of which `parseWith` is the mark.
+
+    A pipeline or composite that reads no table itself goes by the rest of the model.
+    """
+    known: dict[Scope, bool] = {}
+    for block in blocks:
+        if description.value(block.node, RDF.type) == JVM.TableInterpreter:
+            known[block.scope] = known.get(block.scope) or bool(description.values(block.node, JVM.parseWith))
+    anywhere = any(known.values())
+    return {block.scope: known.get(block.scope, anywhere) for block in blocks}
+
+
+def _take_all_columns(description: Description, node: Node) -> None:
+    message = f"{description.show(node)} lists no columns, so all are taken, as text"
+    description.warn("no-columns", message, 'list them, like ["id" oftype integer]', node, JVM.columns)
+    description.remove(node, JVM.columns)

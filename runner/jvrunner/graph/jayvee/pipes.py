@@ -1,0 +1,98 @@
+"""Turns the pipes of a pipeline into chains, and checks what Jayvee demands of them beyond what Turtle does."""
+
+from collections import defaultdict
+from itertools import pairwise
+
+from lark import Token
+from rdflib import RDF, BNode, Literal
+from rdflib.term import Node
+
+from jvrunner.graph.catalog import Catalog
+from jvrunner.graph.jayvee.scopes import Binding
+from jvrunner.graph.jayvee.syntax import Container, Kind
+from jvrunner.graph.vocabulary import JVM
+
+
+def leave_idle(block: Binding, *, quietly: bool) -> None:
+    source, name = block.scope.source, block.definition.name
+    source.say(block.node, name, (JVM.idle, Literal(True)))
+    if not quietly:
+        source.warn(
+            name, "idle-block", f"{name} is not connected, so it does not run", "put it in a chain, or remove it"
+        )
+
+
+class Wiring:
+    def __init__(self, binding: Binding, pipeline: Container, catalog: Catalog) -> None:
+        self.node, self.pipeline, self.catalog = binding.node, pipeline, catalog
+        self.scope, self.source = binding.inner, binding.inner.source
+        self.description = self.source.description
+        self.blocks = self.scope.blocks()
+        self.feeders: dict[Node, Node] = {}
+        self.fed: defaultdict[Node, list[Node]] = defaultdict(list)
+        self.places: dict[Node, Token] = {}
+        """Where the pipe into a block names it, or else the first pipe out of it."""
+        self.sound = True
+        """False after an error in a pipe, when loose ends would only be its echoes."""
+
+    def connect(self) -> None:
+        for pipe in self.pipeline.pipes:
+            for ends in pairwise((self.scope.resolve(name, Kind.BLOCK), name) for name in pipe.blocks):
+                self._link(*ends[0], *ends[1])
+        if all(self._has(node, "input") for node in self.blocks) and self.sound:
+            hint = "start it with a block like HttpExtractor or LocalFileExtractor"
+            self.source.error(self.pipeline.name, "missing-channel", f"{self.pipeline.name} has no extractor", hint)
+            self.sound = False
+        starts = [node for node in self.fed if node not in self.feeders and not self._has(node, "input")]
+        chains = [chain for start in starts for chain in self._chains(start)]
+        for chain in chains:
+            members = self.source.items([(node, self.places[node]) for node in chain])
+            self.source.say(self.node, self.places[chain[0]], (JVM.chain, members))
+        for node in self.blocks.keys() - {node for chain in chains for node in chain}:
+            leave_idle(self.blocks[node], quietly=not self.sound or node in self.description.faulty)
+        if not chains:
+            self.description.remove(self.node)
+
+    def _has(self, node: Node, port: str) -> bool | None:
+        """None for a block of an unknown type."""
+        declaration = self.catalog.of(node)
+        if declaration is None or declaration.iri in self.description.faulty:
+            return None
+        return bool(declaration.reader(port) if port == "input" else port in declaration.writers)
+
+    def _link(self, producer: Node, left: Token, consumer: Node, right: Token) -> None:
+        self.sound &= producer in self.blocks and consumer in self.blocks
+        if self._has(producer, "output") is False:
+            self.source.error(left, "unknown-port", f"{left} has no output to feed {right}", "a loader ends its chain")
+        elif self._has(consumer, "input") is False:
+            self.source.error(right, "unknown-port", f"{right} has no input", "an extractor starts its chain")
+        elif self.feeders.get(consumer, producer) != producer:
+            message = f"{right} already has its input, on line {self.places[consumer].line}"
+            self.source.error(right, "merge", message, "a block takes one pipe; give each table a loader of its own")
+        else:
+            if consumer not in self.feeders:
+                self.feeders[consumer], self.places[consumer] = producer, right
+                self.places.setdefault(producer, left)
+                self.fed[producer].append(consumer)
+            return
+        self.sound = False
+
+    def _chains(self, start: Node) -> list[list[Node]]:
+        """Each block has one feeder, so the pipes form a tree. A branch is a chain from where it forks."""
+        chains, waiting = [], [[start, consumer] for consumer in reversed(self.fed[start])]
+        while waiting:
+            chain = waiting.pop()
+            while consumers := self.fed.get(chain[-1]):
+                waiting += ([chain[-1], other] for other in reversed(consumers[1:]))
+                chain.append(consumers[0])
+            chains.append([*chain, self._discard(chain[-1])] if self._has(chain[-1], "output") else chain)
+        return chains
+
+    def _discard(self, last: Node) -> Node:
+        """Jayvee runs a chain that has no loader yet, and people build theirs that way."""
+        at = self.places[last]
+        if self.sound:
+            self.source.warn(at, "idle-block", f"nothing takes the output of {at}", "end its chain with a loader")
+        sink = self.source.say(BNode(), at, (RDF.type, JVM.Discard))
+        self.places[sink] = at
+        return sink
