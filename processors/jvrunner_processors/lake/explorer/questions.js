@@ -1,0 +1,101 @@
+// Asks the lake's API for what a view shows.
+
+import { isList, isNumber, rangeOf } from "./view.js";
+
+export const PAGE_ROWS = 50;
+export const MOST_GROUPS = 100;
+const MOST_POINTS = 2000;
+const ARITHMETIC = ["MEAN", "SUM", "MEDIAN", "STDDEV", "SPREAD"];
+export const FUNCTIONS = [...ARITHMETIC, "MIN", "MAX", "FIRST", "LAST", "MODE", "COUNT"];
+
+const quoted = (name) => (/^\w+$/.test(name) ? name : JSON.stringify(name));
+const listed = (names) => names.map(quoted).join();
+
+/** An integer that a double cannot hold keeps its digits. */
+const exact = (_, value, context) =>
+  Math.abs(value) > Number.MAX_SAFE_INTEGER && /^-?\d+$/.test(context?.source) ? BigInt(context.source) : value;
+
+export async function get(url, signal) {
+  const response = await fetch(url, { signal }).catch((error) => {
+    throw signal?.aborted ? error : new Error("The server does not answer. Is jvrunner serve still running?");
+  });
+  const text = await response.text();
+  if (!response.ok) {
+    const isJson = response.headers.get("Content-Type")?.includes("json");
+    throw new Error(isJson ? JSON.parse(text).error : `The server answered ${response.status}: ${text}`);
+  }
+  return { body: JSON.parse(text, /[,[]-?\d{16}/.test(text) ? exact : undefined), headers: response.headers };
+}
+
+export class Questions {
+  constructor(view, measure, signal) {
+    Object.assign(this, { view, measure, signal });
+    const chosen = measure.columns.filter(({ name }) => view.columns.includes(name) && !view.groups.includes(name));
+    const suits = (column) => (ARITHMETIC.includes(view.aggregate) ? isNumber(column) : !isList(column));
+    const takesAll = ["", "COUNT"].includes(view.aggregate);
+    this.columns = chosen.filter((column) => takesAll || suits(column)).map(({ name }) => name);
+    this.drawn = view.aggregate === "COUNT" ? this.columns : chosen.filter(isNumber).map(({ name }) => name);
+  }
+
+  /** How many rows each group has. */
+  async sizes() {
+    const time = this.measure.timestampField;
+    const alias = this.view.groups.reduce((name, group) => name + group, `rows ${time}`);
+    const { data } = await this.ask({ columns: `[${quoted(time)};COUNT;${quoted(alias)}]`, ...this.grouping() });
+    return Object.values(data).map(({ rows }) => rows[0][1]).filter(Boolean);
+  }
+
+  /** No more points than a screen can show. Zooming in asks again, and so ends at the rows themselves. */
+  chart(sizes) {
+    const aggregate = this.view.aggregate || (Math.max(...sizes) > MOST_POINTS ? "MEAN" : "");
+    const thinned = aggregate && { ...this.buckets(), aggregationFunction: aggregate, autoAggregate: true };
+    return this.ask({ columns: listed(this.drawn), ...this.grouping(), ...thinned });
+  }
+
+  /** One row more than a page, which tells whether another follows. */
+  async page(sizes) {
+    const length = this.view.aggregate ? Math.ceil(PAGE_ROWS / sizes.length) : PAGE_ROWS;
+    const offset = length * Number(this.view.page);
+    return { ...(await this.ask({ ...this.table(), limit: length + 1, offset })), length, offset };
+  }
+
+  download(format) {
+    return this.url({ ...this.table(), format, timeFormat: "iso" }, "/download");
+  }
+
+  async values(field) {
+    const { body } = await get(`${this.path()}/tags?${new URLSearchParams({ fields: quoted(field) })}`);
+    return body[field];
+  }
+
+  table() {
+    const { groups, order, aggregate } = this.view;
+    if (!aggregate) return { columns: listed([this.measure.timestampField, ...groups, ...this.columns]), order };
+    return { columns: listed(this.columns), aggregationFunction: aggregate, order, ...this.grouping(), ...this.buckets() };
+  }
+
+  grouping() {
+    return { groupBy: listed(this.view.groups) };
+  }
+
+  buckets() {
+    const { aggregate, interval, fill } = this.view;
+    return aggregate ? { timeInterval: interval, autoAggregate: !interval, fill } : {};
+  }
+
+  async ask(parameters) {
+    const { body, headers } = await get(this.url(parameters), this.signal);
+    return { ...body, interval: headers.get("Jvrunner-Time-Interval") };
+  }
+
+  url(parameters, ending = "") {
+    const conditions = this.view.filters.filter(([, , value]) => value !== "");
+    const filter = conditions.map(([field, is, value]) => `[${quoted(field)};${is};${quoted(value)}]`).join();
+    const all = Object.entries({ ...rangeOf(this.view, this.measure), filter, ...parameters });
+    return `${this.path()}${ending}?${new URLSearchParams(all.filter(([, value]) => value))}`;
+  }
+
+  path() {
+    return `api/measurements/${encodeURIComponent(this.view.measure)}`;
+  }
+}

@@ -1,0 +1,54 @@
+// What the user has chosen to see. It lives in the URL, so a link shows the same and Back undoes a choice.
+
+const SINGLE = ["measure", "last", "start", "end", "aggregate", "interval", "fill", "order", "page", "refresh"];
+const FIRST_COLUMNS = 2;
+
+export const isNumber = (column) => ["integer", "decimal"].includes(column.type);
+export const isList = (column) => column.type.startsWith("list");
+export const fieldsOf = (measure) => measure.columns.filter(({ name }) => name !== measure.timestampField);
+
+export function readView() {
+  const given = new URLSearchParams(location.search);
+  const [operators, values] = [given.getAll("is"), given.getAll("value")];
+  return {
+    ...Object.fromEntries(SINGLE.map((name) => [name, given.get(name) ?? ""])),
+    columns: listIn(given, "column"),
+    groups: listIn(given, "group"),
+    filters: given.getAll("where").map((field, n) => [field, operators[n] ?? "=", values[n] ?? ""]),
+  };
+}
+
+export function urlOf(view) {
+  const list = (name, values) => (values ? (values.length ? values : [""]).map((value) => [name, value]) : []);
+  return `?${new URLSearchParams([
+    ...SINGLE.filter((name) => view[name]).map((name) => [name, view[name]]),
+    ...list("column", view.columns),
+    ...list("group", view.groups),
+    ...(view.filters ?? []).flatMap(([field, is, value]) => [["where", field], ["is", is], ["value", value]]),
+  ])}`;
+}
+
+/** With a first choice for whatever the URL leaves open. */
+export function completed(view, measure) {
+  const fields = fieldsOf(measure);
+  const readings = fields.filter(({ name }) => !measure.dimensions.includes(name));
+  const shown = readings.some(isNumber) ? readings.filter(isNumber).slice(0, FIRST_COLUMNS) : readings;
+  const dimensions = fields.filter((field) => !readings.includes(field) && !isList(field));
+  return {
+    ...view,
+    measure: measure.measureName,
+    columns: view.columns ?? shown.map(({ name }) => name),
+    groups: view.groups ?? dimensions.slice(0, 1).map(({ name }) => name),
+  };
+}
+
+/** "The newest hour" ends with the newest row and not with the clock, so old data shows too. */
+export function rangeOf(view, measure) {
+  if (view.last) return { startDate: measure.lastTime + 1 - 1000 * view.last };
+  return { startDate: view.start, endDate: view.end };
+}
+
+/** Null where nothing was chosen yet, which is not the same as choosing none. */
+function listIn(given, name) {
+  return given.has(name) ? given.getAll(name).filter(Boolean) : null;
+}

@@ -1,0 +1,56 @@
+"""The spans of time that a query aggregates over."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from jvrunner_processors.lake.query import syntax
+from jvrunner_processors.lake.query.parameters import BadParameter, Query
+from jvrunner_processors.lake.store.parts import Part, span_of
+
+AUTO_POINTS = 2000
+MOST_FILLED = 1_000_000
+_ROUND = "1ms 2ms 5ms 10ms 20ms 50ms 100ms 200ms 500ms 1s 2s 5s 10s 15s 30s 1m 2m 5m 10m 15m 30m 1h 2h 3h 6h 12h 1d 2d"
+
+
+@dataclass(frozen=True)
+class Buckets:
+    length: int
+    first: int
+    last: int
+    """No row lies before the first time or after the last."""
+
+    @property
+    def origin(self) -> int:
+        return self.first - self.first % self.length
+
+    @property
+    def count(self) -> int:
+        return (self.last - self.origin) // self.length + 1 if self.last >= self.first else 0
+
+
+def buckets_of(query: Query, parts: Sequence[Part]) -> Buckets | None:
+    if not (query.interval or query.auto_aggregate):
+        return None
+    filling = query.fill != "none"
+    first, last = span_of(parts) or (query.start or 0, (query.start or 0) - 1)
+    if query.start is not None:
+        first = query.start if filling else max(first, query.start)
+    if query.end is not None:
+        last = query.end - 1 if filling else min(last, query.end - 1)
+    if query.start is None and not parts:
+        first = last + 1
+    choices = (Buckets(length, first, last) for length in _lengths(query.interval))
+    buckets = next(each for each in choices if each.count <= AUTO_POINTS or not query.auto_aggregate)
+    if filling and buckets.count > MOST_FILLED:
+        problem = f"it would make {buckets.count:,} buckets a group, and {MOST_FILLED:,} is the most"
+        raise BadParameter("fill", f"{problem}; take a longer timeInterval or a shorter range")
+    return buckets
+
+
+def _lengths(wanted: int | None) -> Iterator[int]:
+    """The one that was asked for, and then ever longer ones."""
+    if wanted:
+        yield wanted
+    yield from (length for length in map(syntax.interval, _ROUND.split()) if length > (wanted or 0))
+    yield from (length for n in count() if (length := syntax.UNITS["w"] * 2**n) > (wanted or 0))

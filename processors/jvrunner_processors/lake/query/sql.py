@@ -1,0 +1,165 @@
+"""Writes the one statement that answers a query.
+
+Its text holds nothing that a user wrote. Values are bound, and so are the names of fields, which the scan
+renames to c0, c1 and so on. It gives the time, the tags g0, g1, … and the values v0, v1, ….
+"""
+
+import glob
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from jvrunner_processors.lake.query.buckets import Buckets
+from jvrunner_processors.lake.query.parameters import Query
+from jvrunner_processors.lake.query.selection import Output, field_of, value_of
+from jvrunner_processors.lake.query.syntax import Condition
+from jvrunner_processors.lake.store.columns import TIME, type_name
+from jvrunner_processors.lake.store.layout import Layout
+from jvrunner_processors.lake.store.parts import Part
+
+# Where times or counts tie, the values decide, so that no answer depends on how rows lie in files.
+_AGGREGATES = {
+    "MEAN": "avg({0})",
+    "MIN": "min({0})",
+    "MAX": "max({0})",
+    "COUNT": "count({0})",
+    "FIRST": "(min({{'t': c0, 'v': {0}}}) FILTER ({0} IS NOT NULL)).v",
+    "LAST": "(max({{'t': c0, 'v': {0}}}) FILTER ({0} IS NOT NULL)).v",
+    "MODE": "list_min(list_transform(map_entries(histogram({0})), lambda e: {{'n': -e.value::BIGINT, 'v': e.key}})).v",
+    "SUM": "sum({0})",
+    "MEDIAN": "median({0})",
+    "STDDEV": "if(bool_and(isfinite({0}::DOUBLE)), stddev_samp({0}) FILTER (isfinite({0}::DOUBLE)), NULL)",
+    "SPREAD": "max({0}){1} - min({0})",
+}
+_TYPES = {"text": "VARCHAR", "integer": "BIGINT", "decimal": "DOUBLE", "timestamp": "TIMESTAMPTZ", "binary": "BLOB"}
+
+
+@dataclass
+class Statement:
+    query: Query
+    layout: Layout
+    tags: Sequence[pa.Field]
+    outputs: Sequence[Output]
+    buckets: Buckets | None
+
+    def over(self, parts: Sequence[Part], start: int | None, end: int | None) -> tuple[str, list[object]]:
+        """The text and the values, for the rows of `parts` from `start` up to `end`."""
+        self._values: list[object] = []
+        self._columns = {self.layout.schema.field(self.layout.time): "c0"}
+        self._groups = [f"g{n}" for n in range(len(self.tags))]
+        conditions = [self._condition(each) for each in self.query.conditions]
+        conditions += [f"c0 {is_} {self._time(t)}" for is_, t in ((">=", start), ("<", end)) if t is not None]
+        answer = self._answer()
+        text = f"WITH source AS (FROM {self._scan(parts)} WHERE {' AND '.join(conditions) or 'true'}) {answer}"
+        return text, self._values
+
+    def _answer(self) -> str:
+        tags = [f"{self._column(tag)} AS {name}" for tag, name in zip(self.tags, self._groups, strict=True)]
+        values = [f"{self._value(output)} AS v{n}" for n, output in enumerate(self.outputs)]
+        if buckets := self.buckets:
+            origin, length = self._bind(buckets.origin), self._bind(buckets.length)
+            number = f"(epoch_us(c0) - {origin}) // {length} AS k"
+            rows = f"SELECT {_list(number, *tags, *values)} FROM source GROUP BY ALL"
+            rows = rows if self.query.fill == "none" else self._filled(rows, buckets)
+            rows = f"SELECT make_timestamptz({origin} + k * {length}) AS t, * EXCLUDE (k) FROM ({rows})"
+        elif any(output.function for output in self.outputs):
+            time = "min(c0)" if self.query.start is None else self._time(self.query.start)
+            # That there is nothing to count is an answer. A mean of nothing is not.
+            having = "" if any(output.function == "COUNT" for output in self.outputs) else "HAVING count(*) > 0"
+            rows = (
+                f"SELECT {_list(f'{time} AS t', *tags, *values)} FROM source GROUP BY ({_list(*self._groups)}) {having}"
+            )
+        else:
+            rows = f"SELECT {_list('c0 AS t', *tags, *values)} FROM source"
+        return self._paged(rows)
+
+    def _paged(self, rows: str) -> str:
+        query, groups, values = self.query, self._groups, [f"v{n}" for n in range(len(self.outputs))]
+        ties = [] if any(output.function for output in self.outputs) else values
+        order = _list(
+            *(f"{name} {query.order} NULLS {'LAST' if query.order == 'ASC' else 'FIRST'}" for name in ("t", *ties))
+        )
+        text = f"FROM ({rows})"
+        if query.missing == "ignore" and values:
+            text += " WHERE COLUMNS('^v') IS NOT NULL"
+        if not groups:
+            return f"{text} ORDER BY {order} LIMIT {self._bind(query.limit)} OFFSET {self._bind(query.skipped)}"
+        if query.limit is not None or query.skipped:
+            text = f"FROM (SELECT *, row_number() OVER (PARTITION BY {_list(*groups)} ORDER BY {order}) AS n {text}"
+            last = "" if query.limit is None else f" QUALIFY n <= {self._bind(query.skipped + query.limit)}"
+            text = f"SELECT * EXCLUDE (n) {text}{last}) WHERE n > {self._bind(query.skipped)}"
+        return f"{text} ORDER BY {_list(*groups, order)}"
+
+    def _filled(self, rows: str, buckets: Buckets) -> str:
+        """Every bucket for every group: between the dates that were given, else between the first and last row."""
+        groups = self._groups
+        first = "min(k)" if self.query.start is None else "0"
+        last = "max(k)" if self.query.end is None else self._bind(buckets.count - 1)
+        grid = f"(SELECT unnest(generate_series({first}, {last})) AS k FROM found GROUP BY ())"
+        grid += f" CROSS JOIN (SELECT DISTINCT {_list(*groups)} FROM found)" if groups else ""
+        same = " AND ".join(f"grid.{name} IS NOT DISTINCT FROM found.{name}" for name in ("k", *groups))
+        joined = (
+            f"SELECT grid.*, found.* EXCLUDE ({_list('k', *groups)}) FROM (FROM {grid}) grid LEFT JOIN found ON {same}"
+        )
+        window = f"{'PARTITION BY ' * bool(groups)}{_list(*groups)} ORDER BY k"
+        values = [f"{self._fill(output, f'v{n}', window)} AS v{n}" for n, output in enumerate(self.outputs)]
+        return f"WITH found AS MATERIALIZED ({rows}) SELECT {_list('k', *groups, *values)} FROM ({joined})"
+
+    def _fill(self, output: Output, name: str, window: str) -> str:
+        def nearest(value: str, direction: str) -> str:
+            return f"last_value({value} IGNORE NULLS) OVER ({window} {direction} ROWS UNBOUNDED PRECEDING)"
+
+        match self.query.fill:
+            case "previous":
+                return nearest(name, "ASC")
+            case "linear" if output.is_number:
+                k0, k1 = (nearest(f"if({name} IS NULL, NULL, k)", direction) for direction in ("ASC", "DESC"))
+                v0, v1 = (nearest(f"{name}::DOUBLE", direction) for direction in ("ASC", "DESC"))
+                return f"coalesce({name}, {v0} + ({v1} - {v0}) * (k - {k0}) / ({k1} - {k0}))"
+            case int() | float() if output.is_number:
+                return f"coalesce({name}, {self._bind(self.query.fill)})"
+        return name
+
+    def _value(self, output: Output) -> str:
+        # The distance between two 64-bit integers may take 65.
+        wide = "::HUGEINT" if output.field.type == pa.int64() else ""
+        return _AGGREGATES.get(output.function or "", "{0}").format(self._column(output.field), wide)
+
+    def _condition(self, condition: Condition) -> str:
+        field = field_of(self.layout, condition.field, "filter")
+        column, value = self._column(field), value_of(condition, field)
+        if condition.operator in ("=~", "!~"):
+            return f"{'NOT ' * (condition.operator == '!~')}regexp_matches({column}::VARCHAR, {self._bind(value)})"
+        return f"{column} {condition.operator} {self._time(value) if field.type == TIME else self._bind(value)}"
+
+    def _scan(self, parts: Sequence[Part]) -> str:
+        columns = [(name, _sql_type(field.type)) for field, name in self._columns.items()]
+        if not parts:
+            return f"(SELECT {_list(*(f'NULL::{kind} AS {name}' for name, kind in columns))} WHERE false)"
+        files = self._bind([glob.escape(str(part.path)) for part in parts])
+        fields = self._bind([field.name for field in self._columns])
+        renamed = self._bind([{"name": name, "type": kind, "default_value": None} for name, kind in columns])
+        return f"read_parquet({files}, schema = map({fields}, {renamed}), hive_partitioning = false)"
+
+    def _column(self, field: pa.Field) -> str:
+        return self._columns.setdefault(field, f"c{len(self._columns)}")
+
+    def _time(self, microseconds: object) -> str:
+        return f"make_timestamptz({self._bind(microseconds)})"
+
+    def _bind(self, value: object) -> str:
+        self._values.append(value)
+        return f"${len(self._values)}"
+
+
+def _list(*items: str) -> str:
+    return ", ".join(items)
+
+
+def _sql_type(kind: pa.DataType) -> str:
+    if pa.types.is_list(kind):
+        return f"{_sql_type(kind.value_type)}[]"
+    if pa.types.is_decimal(kind):
+        return f"DECIMAL({kind.precision}, {kind.scale})"
+    return _TYPES.get(type_name(kind), type_name(kind))

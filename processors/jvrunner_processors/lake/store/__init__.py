@@ -1,0 +1,1 @@
+"""A Delta table for each measure. docs/lake.md describes what is on disk."""

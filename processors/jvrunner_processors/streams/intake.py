@@ -1,0 +1,104 @@
+"""Takes a request from its first byte to its answer."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+from aiohttp import web
+
+from jvrunner import Rejection
+from jvrunner.web import Refusal
+from jvrunner_processors.streams.backlog import RETRY, Backlog, Delivery
+from jvrunner_processors.streams.bodies import format_of, read_body
+from jvrunner_processors.streams.receipts import Receipt
+from jvrunner_processors.streams.shape import Shape
+from jvrunner_processors.tables.reading import TableReading
+
+BODIES_IN_MEMORY = 4
+MOST_REQUESTS = 10_000
+SILENCE_SECONDS = 60
+_TOLD_REJECTIONS = 100
+
+
+class Intake:
+    def __init__(self, reading: TableReading, backlog: Backlog, most_bytes: int) -> None:
+        self._reading, self._backlog, self._most_bytes = reading, backlog, most_bytes
+        self._bodies: dict[asyncio.Task[Any], _Body] = {}
+        self._held_bytes = 0
+        self._shape = None if reading.columns else Shape()
+
+    async def receive(self, request: web.Request) -> web.Response:
+        kind = format_of(request.content_type)
+        self._check_size(request.content_length or 0, request.content_length or 0)
+        if len(self._bodies) >= MOST_REQUESTS:
+            raise Refusal(429, f"{MOST_REQUESTS:,} requests are waiting already; nothing was stored", RETRY)
+        task = asyncio.create_task(self._answer(request, kind, body := _Body()))
+        self._bodies[task] = body
+        task.add_done_callback(self._release)
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            # A whole body is committed even if its sender hangs up, and counts against the limits until then.
+            if not body.whole:
+                task.cancel()
+            raise
+
+    async def _answer(self, request: web.Request, kind: str | None, body: "_Body") -> web.Response:
+        key, content = request.headers.get("Idempotency-Key"), await self._read(request, body)
+        delivery, report = await asyncio.to_thread(self._parse, content, kind, request.charset, key)
+        report["duplicate"] = not await self._backlog.deliver(delivery)
+        if report["rejected"] and not report["accepted"]:
+            raise Refusal(422, "every row was rejected", None, **report)
+        return web.json_response(report)
+
+    async def _read(self, request: web.Request, body: "_Body") -> bytes:
+        chunks = []
+        try:
+            while not request.content.at_eof():
+                async with asyncio.timeout(SILENCE_SECONDS):
+                    chunks.append(chunk := await request.content.readany())
+                self._check_size(body.size + len(chunk), len(chunk))
+                body.size += len(chunk)
+                self._held_bytes += len(chunk)
+        except TimeoutError:
+            raise Refusal(408, f"the body stopped for {SILENCE_SECONDS} seconds; nothing was stored") from None
+        except (web.RequestPayloadError, ConnectionError):
+            raise Refusal(400, "the body breaks off, or is not in its Content-Encoding") from None
+        body.whole = True
+        return b"".join(chunks)
+
+    def _check_size(self, size: int, more: int) -> None:
+        if size > self._most_bytes:
+            raise Refusal(413, f"a body may have at most {self._most_bytes >> 20} MB; send fewer rows at once")
+        if self._held_bytes + more > BODIES_IN_MEMORY * self._most_bytes:
+            raise Refusal(429, "rows arrive faster than they are stored; nothing of this request was", RETRY)
+
+    def _release(self, task: asyncio.Task[Any]) -> None:
+        self._held_bytes -= self._bodies.pop(task).size
+        if not task.cancelled():
+            task.exception()  # If the sender has gone, there is nobody to tell.
+
+    def _parse(
+        self, body: bytes, kind: str | None, charset: str | None, key: str | None
+    ) -> tuple[Delivery, dict[str, Any]]:
+        items = read_body(self._reading, body, kind, charset, self._most_bytes)
+        rejections = [item for item in items if isinstance(item, Rejection)]
+        batches = [item for item in items if not isinstance(item, Rejection) and item.num_rows]
+        batches = self._shape.fit(batches) if self._shape else batches
+        told: list[dict[str, Any]] = []
+        for rejection in rejections:
+            if room := _TOLD_REJECTIONS - len(told):
+                told += rejection.table().select(["line", "column", "value", "reason"])[:room].to_pylist()
+        report = {
+            "accepted": sum(batch.num_rows for batch in batches),
+            "rejected": sum(rejection.rows.num_rows for rejection in rejections),
+            "rejections": sorted(told, key=lambda each: each["line"] or 0),
+        }
+        # A request of which nothing is stored may be mended and sent again under its key.
+        return Delivery(batches, rejections, Receipt.of(key, body) if key and batches else None), report
+
+
+@dataclass
+class _Body:
+    size: int = 0
+    whole: bool = False
