@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from decimal import Decimal
+from itertools import count
 
 from rdflib import SH, Literal, URIRef
 from rdflib.term import Node
@@ -17,6 +18,7 @@ class Arguments:
     def __init__(self, description: Description, catalog: Catalog) -> None:
         self.description, self.catalog = description, catalog
         self.schemas = Schemas(description)
+        self._mappings = count(1)
 
     def of(self, node: Node, properties: Iterable[Property]) -> dict[str, object]:
         """The arguments of `node`. One that has a fault is left out, and the node marked as faulty."""
@@ -29,13 +31,19 @@ class Arguments:
             if (node, declared.path) in description.faulty_properties:
                 continue
             try:
-                values = [self._value(node, declared, value, origin) for value, origin in given]
+                if given:
+                    arguments[declared.name] = self._argument(node, declared, given)
             except Unusable:
                 description.faulty.add(node)
-            else:
-                if values:
-                    arguments[declared.name] = values if declared.many else values[0]
         return arguments
+
+    def _argument(self, node: Node, declared: Property, given: list[tuple[Node, Origin]]) -> object:
+        if declared.syntax == JVM.Mapping:
+            from jvrunner.pipeline.mappings import read_mapping
+
+            return read_mapping(self.description, given, next(self._mappings))
+        values = [self._value(node, declared, value, origin) for value, origin in given]
+        return values if declared.many else values[0]
 
     def _value(self, node: Node, declared: Property, value: Node, origin: Origin) -> object:
         if declared.syntax == JVM.Columns:
@@ -49,8 +57,12 @@ class Arguments:
         description = self.description
         if value in description.faulty:
             raise Unusable
-        if declared.syntax in SYNTAXES:
+        if declared.syntax in (*SYNTAXES, JVM.Sparql):
             try:
+                if declared.syntax == JVM.Sparql:
+                    from jvrunner.pipeline.sparql import read_query
+
+                    return read_query(str(value), description.prefixes)
                 return SYNTAXES[declared.syntax](str(value), origin.folder)
             except ValueError as error:
                 subject = f"{description.show(declared.path)} of {description.title(node)}"

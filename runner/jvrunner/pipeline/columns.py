@@ -12,12 +12,13 @@ from typing import Any
 
 from rdflib.term import Node
 
-from jvrunner.diagnostics import did_you_mean, quoted
+from jvrunner.diagnostics import Diagnostic, did_you_mean, quoted
 from jvrunner.graph.catalog import Declaration, Property
 from jvrunner.graph.description import Description
 from jvrunner.graph.vocabulary import JVM
 from jvrunner.schema import ExpressionError, RowType, Transform, ValueType
 from jvrunner.schema.checking import SHEET_ROW, check
+from jvrunner.schema.rdf import find_column
 from jvrunner.schema.types import converts
 from jvrunner.validation.wiring import Link
 
@@ -38,6 +39,7 @@ class ColumnFlow:
         feeds = defaultdict(list)
         for link in wired:
             feeds[link.consumer].append(link)
+            self._check_answers(link)
         written: dict[Node, Columns | None] = {}
         feeders = {node: [link.producer for link in feeds[node]] for node in self.processors}
         with suppress(CycleError):
@@ -68,10 +70,25 @@ class ColumnFlow:
         return {**read, **{name: transform.output.base for _, name in self._given(node, JVM.NewColumn)}}
 
     def _check(self, node: Node, columns: Columns | None) -> None:
+        description = self.description
+        hint = f"its table has {quoted(list(columns)[:30])}" if columns else ""
         for declared, problem in self._problems(node, columns):
-            message = f"{self.description.show(declared.path)} of {self.description.title(node)} {problem}"
-            hint = f"its table has {quoted(list(columns)[:30])}" if columns else ""
-            self.description.report("wrong-column", message, hint, node, declared.path)
+            message = f"{description.show(declared.path)} of {description.title(node)} {problem}"
+            description.report("wrong-column", message, hint, node, declared.path)
+        for _, mapping in self._given(node, JVM.Mapping):
+            for name, location in mapping.columns.items():
+                if columns is not None and find_column(name, columns) is None:
+                    message = f"the mapping of {description.title(node)} {_absent(name, columns)}"
+                    description.diagnostics.append(Diagnostic(location, "wrong-column", message, hint))
+
+    def _check_answers(self, link: Link) -> None:
+        """What a query's writer carries is not in its declaration, but follows from the query's form."""
+        show, title, wanted = self.description.show, self.description.title, link.reader.carries
+        for _, query in self._given(link.producer, JVM.Sparql):
+            if wanted and link.writer.carries is None and wanted != (sent := JVM[query.gives]):
+                message = f"{title(link.producer)} writes {show(sent)}, but {title(link.consumer)} reads {show(wanted)}"
+                hint = "CONSTRUCT and DESCRIBE give quads; SELECT and ASK give a table"
+                self.description.report_wiring("mismatched-ports", message, hint, link.node)
 
     def _problems(self, node: Node, columns: Columns | None) -> Iterator[tuple[Property, str]]:
         transform = self._transform(node)
@@ -89,15 +106,16 @@ class ColumnFlow:
         for declared, names in self._given(node, JVM.ColumnName, JVM.TransformInput):
             for name in [names] if isinstance(names, str) else names:
                 if name not in columns:
-                    yield (
-                        declared,
-                        f'names the column "{name}", which is not there' + did_you_mean(name, columns, '"'),
-                    )
+                    yield declared, _absent(name, columns)
         for declared, condition in self._given(node, JVM.Condition):
             try:
                 check(condition, columns, "boolean")
             except ExpressionError as error:
                 yield declared, f"is wrong: {error}"
+
+
+def _absent(name: str, columns: Columns) -> str:
+    return f'names the column "{name}", which is not there' + did_you_mean(name, columns, '"')
 
 
 def _misfits(transform: Transform, names: list[str], columns: Columns) -> Iterator[str]:

@@ -36,6 +36,15 @@ def _location(text: str, folder: Path) -> Path | str:
     return _url(text, folder) if "://" in text else _path(text, folder)
 
 
+def _iri(text: str, _: Path) -> str:
+    from pyoxigraph import NamedNode
+
+    try:
+        return NamedNode(text).value
+    except ValueError as error:
+        raise ValueError(f"it is not an absolute IRI: {error}") from None
+
+
 def _encoding(text: str, _: Path) -> str:
     try:
         # Jayvee takes the web's labels, of which Python lacks this one.
@@ -77,6 +86,7 @@ SYNTAXES: dict[Node | None, Callable[[str, Path], object]] = {
     JVM.Path: _path,
     JVM.Url: _url,
     JVM.Location: _location,
+    JVM.Iri: _iri,
     JVM.Encoding: _encoding,
     JVM.Duration: _seconds,
     JVM.Regex: lambda text, _: to_re2(text),

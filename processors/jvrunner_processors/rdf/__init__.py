@@ -1,0 +1,1 @@
+"""Processors of linked data: they parse, map, validate, query and publish quads."""

@@ -1,0 +1,80 @@
+"""Sees a document's bytes before pyoxigraph does, and refuses what that would misread or not survive."""
+
+import re
+from array import array
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from xml.parsers import expat
+
+MAX_DEPTH = 256
+MAX_ENTITY_BYTES = 2**18
+MAX_PROLOG_BYTES = 2**20
+
+_TOO_DEEP = f"it is nested more than {MAX_DEPTH} deep"
+_TRIPLE_TERMS = re.compile(rb'(?:<<\((?:[^<()"]|<(?!<))*+){%d}' % (MAX_DEPTH + 1))
+_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
+_ENTITY = re.compile(rb"""<!ENTITY\s*%?\s*(\S+)\s+(?:"([^"]*)"|'([^']*)')""")
+
+
+def refusal(problem: str, line: int | None = None) -> SyntaxError:
+    return SyntaxError(problem, (None, line, None, None))
+
+
+def guard_turtle(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Only triple terms are parsed by recursion."""
+    for chunk in chunks:
+        if b"(" in chunk and _TRIPLE_TERMS.search(chunk):
+            raise refusal(_TOO_DEEP)
+        yield chunk
+
+
+def guard_json(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    depth, in_string, unfinished = 0, False, b""
+    for chunk in chunks:
+        plain = re.sub(rb"(?s)\\.", b"", unfinished + chunk)
+        pieces = plain.split(b'"')
+        steps = array("b", b"".join(pieces[in_string::2]).translate(_STEPS, _NOT_BRACKETS))
+        if max(accumulate(steps, initial=depth)) > MAX_DEPTH:
+            raise refusal(_TOO_DEEP)
+        depth, in_string = depth + sum(steps), in_string ^ (len(pieces) % 2 == 0)
+        unfinished = b"\\" * plain.endswith(b"\\")
+        yield chunk
+
+
+def guard_xml(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """pyoxigraph takes XML that breaks off for complete, and expands every entity as it is declared."""
+    parser, prolog, depth = expat.ParserCreate(), b"", 0
+
+    def enter(*_: object) -> None:
+        nonlocal depth
+        if (depth := depth + 1) > MAX_DEPTH:
+            raise refusal(_TOO_DEEP, parser.CurrentLineNumber)
+
+    def leave(_: str) -> None:
+        nonlocal depth
+        depth -= 1
+
+    parser.StartElementHandler, parser.EndElementHandler, parser.ordered_attributes = enter, leave, True
+    try:
+        for chunk in chunks:
+            if depth == 0:
+                _check_entities(prolog := prolog + chunk)
+            parser.Parse(chunk)
+            if depth == 0 and len(prolog) > MAX_PROLOG_BYTES + len(chunk):
+                raise refusal(f"it has more than {MAX_PROLOG_BYTES >> 20} MB outside its root element")
+            yield chunk
+        parser.Parse(b"", True)
+    except expat.ExpatError as error:
+        problem = "it ends before its last element does" if depth and error.code == 3 else expat.ErrorString(error.code)
+        raise refusal(problem, error.lineno) from None
+
+
+def _check_entities(prolog: bytes) -> None:
+    sizes: dict[bytes, int] = {}
+    total = 0
+    for name, *texts in _ENTITY.findall(prolog):
+        text = b"".join(texts)
+        sizes[name] = len(text) + sum(sizes.get(used, 0) for used in re.findall(rb"&([^&;]+);", text))
+        if (total := total + sizes[name]) > MAX_ENTITY_BYTES:
+            raise refusal(f"its entities expand to more than {MAX_ENTITY_BYTES >> 10} kB")

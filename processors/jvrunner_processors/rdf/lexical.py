@@ -1,0 +1,83 @@
+"""The lexical forms of values, as R2RML maps those of SQL, and the tests of IRIs and typed literals."""
+
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jvrunner.rows import as_text
+from jvrunner.values.arrays import only
+from jvrunner_processors.rdf.terms import UCSCHAR, XSD, for_each_distinct
+
+_NATURAL = {
+    "integer": pa.types.is_integer,
+    "double": pa.types.is_floating,
+    "decimal": pa.types.is_decimal,
+    "boolean": pa.types.is_boolean,
+    "date": pa.types.is_date,
+    "time": pa.types.is_time,
+    "dateTime": pa.types.is_timestamp,
+    "hexBinary": lambda kind: "binary" in str(kind) and not pa.types.is_nested(kind),
+}
+
+
+def natural_form(values: pa.Array) -> tuple[pa.Array, str | None]:
+    """The text of each value, and the datatype's IRI unless it is text itself."""
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    name = next((name for name, test in _NATURAL.items() if test(values.type)), None)
+    if name == "hexBinary":
+        return for_each_distinct(values, lambda data: data.hex().upper()), XSD + name
+    text = as_text(values)
+    if name in ("double", "decimal") and (odd := pc.match_substring_regex(text, "[eEn]")).true_count:
+        # Without exponents, the same form also serves xsd:decimal and xsd:integer, and reads well in an IRI.
+        text = pc.coalesce(for_each_distinct(only(odd, text), _positional), text)
+    return text, name and XSD + name
+
+
+def _positional(number: str) -> str:
+    return {"nan": "NaN", "inf": "INF", "-inf": "-INF"}.get(number) or f"{Decimal(number):f}"
+
+
+def _iri_pattern(letters: str) -> str:
+    """RFC 3987, or without further `letters` RFC 3986."""
+
+    def run(also: str) -> str:
+        return f"(?:[A-Za-z0-9._~!$&'()*+,;={letters}{also}-]|%[0-9A-Fa-f]{{2}})*"
+
+    authority = rf"//(?:{run(':')}@)?(?:\[[0-9A-Fa-f]*:[0-9A-Fa-f:.]+\]|{run('')})(?::[0-9]*)?"
+    rootless = f"(?:[A-Za-z0-9._~!$&'()*+,;=:@{letters}-]|%[0-9A-Fa-f]{{2}}){run(':@/')}"
+    return f"{SCHEME}(?:{authority}(?:/{run(':@/')})?|/?(?:{rootless})?)(?:\\?{run(':@/?')})?(?:#{run(':@/?')})?"
+
+
+SCHEME = "[A-Za-z][A-Za-z0-9+.-]*:"
+IRI, URI = _iri_pattern(UCSCHAR), _iri_pattern("")
+
+_DECIMAL = r"[+-]?(\d+(\.\d*)?|\.\d+)"
+_DOUBLE = rf"{_DECIMAL}([eE][+-]?\d+)?|[+-]?INF|NaN"
+_YEAR = r"-?([1-9]\d{4,}|\d{4})"
+_LEAP_YEAR = r"-?([1-9]\d*)?(\d\d(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)"
+_MONTH = "(0[1-9]|1[0-2])"
+_DATE = rf"({_YEAR}-({_MONTH}-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|{_LEAP_YEAR}-02-29)"
+_TIME = r"(([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?|24:00:00(\.0+)?)"
+_ZONE = r"(Z|[+-]((0\d|1[0-3]):[0-5]\d|14:00))"
+_FORMS = {
+    **dict.fromkeys(("integer", "long", "int", "short", "byte"), r"[+-]?\d+"),
+    **dict.fromkeys(("unsignedLong", "unsignedInt", "unsignedShort", "unsignedByte"), r"\+?\d+|-0+"),
+    "nonNegativeInteger": r"\+?\d+|-0+",
+    "positiveInteger": r"\+?0*[1-9]\d*",
+    "nonPositiveInteger": r"-\d+|\+?0+",
+    "negativeInteger": r"-0*[1-9]\d*",
+    "decimal": _DECIMAL,
+    "double": _DOUBLE,
+    "float": _DOUBLE,
+    "boolean": "true|false|1|0",
+    "date": f"{_DATE}{_ZONE}?",
+    "time": f"{_TIME}{_ZONE}?",
+    "dateTime": f"{_DATE}T{_TIME}{_ZONE}?",
+    "dateTimeStamp": f"{_DATE}T{_TIME}{_ZONE}",
+    "gYear": f"{_YEAR}{_ZONE}?",
+    "gYearMonth": f"{_YEAR}-{_MONTH}{_ZONE}?",
+    "hexBinary": "([0-9A-Fa-f]{2})*",
+}
+LEXICAL_SPACES = {XSD + name: form for name, form in _FORMS.items()}

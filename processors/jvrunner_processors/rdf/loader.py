@@ -1,0 +1,53 @@
+"""Writes quads to a file."""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from jvrunner import Failure, Processor, StagedFile
+from jvrunner_processors.rdf.formats import FORMATS, format_to_write
+from jvrunner_processors.rdf.quads import checked, in_default_graph
+from jvrunner_processors.rdf.writers import WRITERS
+
+
+class RdfFile(StagedFile):
+    def __init__(self, path: Path, syntax: str) -> None:
+        super().__init__(path)
+        self._format, self._writer = FORMATS[syntax], WRITERS[syntax]()
+        self._packer = zlib.compressobj(wbits=31) if path.suffix.lower() == ".gz" else None
+        self.unit = "quad" if self._format.supports_datasets else "triple"
+
+    def begin(self) -> None:
+        self._write(self._writer.beginning)
+
+    def add(self, quads: pa.RecordBatch) -> None:
+        if not self._format.supports_datasets and len(named := quads["graph"].drop_null()):
+            problem = f"{self._format.name} has no place for the named graph {named[0]}"
+            raise Failure(f"{problem}\n  write TriG, N-Quads or JSON-LD, or add: jvm:mergeGraphs true")
+        if quads.num_rows:
+            self._write(self._writer.write(quads))
+            self.count += quads.num_rows
+
+    def finish(self) -> None:
+        self._write(self._writer.ending)
+        if self._packer:
+            self.stream.write(self._packer.flush())
+
+    def _write(self, data: bytes | pa.Buffer) -> None:
+        self.stream.write(self._packer.compress(data) if self._packer else data)
+
+
+@dataclass
+class RdfLoader(Processor):
+    file: Path
+    merge_graphs: bool
+    format: str | None = None
+
+    async def run(self) -> None:
+        target = self.enlist(RdfFile, self.file, self.format or format_to_write(self.file.name))
+        await target.call(target.begin)
+        async for message in self.get_reader():
+            quads = checked(message)
+            await target.call(target.add, in_default_graph(quads) if self.merge_graphs else quads)

@@ -1,0 +1,108 @@
+"""Quads on a channel: record batches of terms in the syntax of N-Triples, which is written without parsing.
+
+A batch's metadata may name the document that it is part of, and prefixes that suit it.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyoxigraph as ox
+
+from jvrunner import Failure, is_batch
+from jvrunner.values.arrays import only
+from jvrunner_processors.rdf.terms import concatenate, split_last, written
+
+SCHEMA = pa.schema((name, pa.string()) for name in ("subject", "predicate", "object", "graph"))
+NO_QUADS = pa.RecordBatch.from_pylist([], SCHEMA)
+BATCH_QUADS = 32_768
+_BATCH_BYTES = 8 * 2**20
+
+
+def labelled(quads: pa.RecordBatch, document: str, prefixes: Mapping[str, str]) -> pa.RecordBatch:
+    return quads.replace_schema_metadata({"document": document, "prefixes": json.dumps(dict(prefixes))})
+
+
+def document_of(quads: pa.RecordBatch) -> str:
+    name: bytes = (quads.schema.metadata or {}).get(b"document", b"")
+    return name.decode()
+
+
+def prefixes_of(quads: pa.RecordBatch) -> dict[str, str]:
+    prefixes: dict[str, str] = json.loads((quads.schema.metadata or {}).get(b"prefixes", b"{}"))
+    return prefixes
+
+
+def checked(message: object) -> pa.RecordBatch:
+    """A message that has to be quads. A plugin's writer need not say what it carries, so validation cannot know."""
+    batch: pa.RecordBatch = message
+    if not is_batch(batch) or batch.schema.names != SCHEMA.names:
+        raise Failure(f"it reads quads, which are record batches with the columns {', '.join(SCHEMA.names)}")
+    if any(column.null_count for column in batch.columns[:3]):
+        raise Failure("it was sent a quad with a null for its subject, predicate or object")
+    return batch.cast(SCHEMA.with_metadata(batch.schema.metadata or {}))
+
+
+@dataclass
+class Budget:
+    """For a processor that holds its input in memory."""
+
+    limit: int
+    count: int = 0
+
+    def admit(self, message: object) -> pa.RecordBatch:
+        quads = checked(message)
+        self.count += quads.num_rows
+        if self.count > self.limit:
+            raise Failure(f"its input has more than {self.limit:,} quads; raise jvm:maxQuads if they fit in memory")
+        return quads
+
+
+def in_default_graph(quads: pa.RecordBatch) -> pa.RecordBatch:
+    return quads.set_column(3, "graph", pa.nulls(quads.num_rows, pa.string()))
+
+
+def as_nquads(quads: pa.RecordBatch) -> pa.Buffer:
+    return written(*quads.columns, ".\n", between=" ") if quads.num_rows else pa.py_buffer(b"")
+
+
+def as_statements(quads: pa.RecordBatch, *, trusted: bool = True) -> Iterator[ox.Quad]:
+    try:
+        yield from ox.parse(as_nquads(quads).to_pybytes(), ox.RdfFormat.N_QUADS, lenient=trusted)
+    except SyntaxError as error:
+        raise Failure(f"it was sent a quad that is not valid N-Quads: {error.msg.partition(': ')[2]}") from None
+
+
+def in_batches(
+    statements: Iterable[ox.Quad] | Iterable[ox.Triple], syntax: ox.RdfFormat = ox.RdfFormat.N_QUADS
+) -> Iterator[pa.RecordBatch]:
+    """At least one batch. pyoxigraph writes lines of `syntax`, N-Triples for triples, and Arrow cuts them up."""
+    rest: Iterator[Any] = iter(statements)
+    size, quads = 64, NO_QUADS
+    while text := ox.serialize(islice(rest, size), format=syntax):
+        yield (quads := _split(text))
+        size = max(1, min(BATCH_QUADS, 8 * size, _BATCH_BYTES * quads.num_rows // len(text)))
+    if quads is NO_QUADS:
+        yield quads
+
+
+def _split(text: bytes) -> pa.RecordBatch:
+    lines = pc.split_pattern(pa.array([text]).view(pa.string()), "\n").values[:-1]
+    terms = pc.split_pattern(pc.ascii_rtrim(lines, " ."), " ", max_splits=2)
+    subject, predicate, rest = (pc.list_element(terms, n) for n in range(3))
+    head, last = split_last(rest, " ")
+    graph = pa.nulls(len(lines), pa.string())
+    if head.null_count < len(head):
+        # The last word is a graph unless it is the end of a literal with spaces, or of a triple term.
+        named = pc.and_not(head.is_valid(), pc.or_(pc.match_substring(last, '"'), pc.equal(last, ")>>")))
+        rest, graph = pc.if_else(named, head, rest), only(named, last)
+    return pa.record_batch([subject, predicate, rest, graph], schema=SCHEMA)
+
+
+def distinct(quads: pa.RecordBatch) -> pa.RecordBatch:
+    lines = concatenate(*quads.columns[:3], quads["graph"].fill_null(""))
+    return quads.take(pc.index_in(lines.unique(), lines))

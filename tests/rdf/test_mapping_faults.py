@@ -1,0 +1,96 @@
+"""What `validate` says of a mapping."""
+
+import subprocess
+import sys
+
+import pytest
+
+from project import chain, columns
+from rdf.graphs import PREFIXES, writing
+
+SUBJECT = 'rr:subjectMap [ rr:template "https://example.org/{id}" ]'
+READ = f'jvm:TableExtractor ; jvm:source "in.csv" ; jvm:columns {columns(id="integer", name="text")}'
+
+
+def faults(project, mapping, name='"map.ttl"'):
+    project.write("map.ttl", PREFIXES + mapping)
+    return [str(fault) for fault in project.faults(chain(READ, f"jvm:RdfMapper ; jvm:mapping {name}", writing()))]
+
+
+@pytest.mark.parametrize(
+    ("object_map", "message"),
+    [
+        ('rr:column "nmae"', 'names the column "nmae", which is not there; did you mean "name"?\n  its table has "id"'),
+        (
+            'rr:parentTriplesMap <#Map> ; rr:joinCondition [ rr:child "id" ]',
+            "not join\n  join the tables in a jvm:SqlQuery",
+        ),
+        ("rml:functionExecution [ rml:function ex:f ]", "does not call functions"),
+        ('rr:colum "name"', "cannot have rr:colum; did you mean column?"),
+        ('rr:column "name" ; rr:template "{id}"', "has more than one rr:column or rr:template"),
+        ("rr:datatype xsd:date", "needs a constant, a template, or a column"),
+        ('rr:template "https://example.org/{id"', "stray brace"),
+        ('rr:template "{id} {name}"', "which no IRI can have\n  percent-encode it, or for text add the term type"),
+        ('rr:column "name" ; rr:language "en" ; rr:datatype xsd:date', "more than one rr:datatype or rr:language"),
+        ('rr:column "name" ; rr:language "in English"', 'has rr:language "in English", which is not valid'),
+        ('rr:column "name" ; rr:termType rr:IRI ; rr:language "en"', "only a literal can have"),
+        ('rr:column "name" ; rr:datatype "date"', "where it needs an IRI"),
+        ('rr:column "name" ; rr:termType rr:Iri', "cannot have the term type rr:Iri"),
+        ("rr:parentTriplesMap <#Nobody>", "which is not described as a triples map"),
+    ],
+)
+def test_a_fault_of_a_term_map_has_its_line(project, object_map, message):
+    [fault] = faults(
+        project, f"<#Map> {SUBJECT} ; rr:predicateObjectMap [ rr:predicate ex:p ;\nrr:objectMap [ {object_map} ] ] ."
+    )
+    assert fault.startswith("map.ttl:2: ")
+    assert message in fault
+
+
+@pytest.mark.parametrize(
+    ("mapping", "message"),
+    [
+        ("<#Map> rr:predicateObjectMap [ rr:predicate ex:p ; rr:object 1 ] .", "needs a subject map"),
+        ('<#Map> rr:subjectMap [ rr:column "id" ; rr:termType rr:Literal ] .', "cannot have the term type"),
+        ("<#Map> rr:subjectMap ex:thing .", "for a constant, write rr:subject"),
+        (f"<#Map> {SUBJECT} ; rr:predicateObjectMap [ rr:predicate ex:p ] .", "needs an object"),
+        (f'<#Map> {SUBJECT} ; rr:logicalTable [ rr:sqlQuery "SELECT 1" ] .', "put the query in a jvm:SqlQuery"),
+        (f'<#Map> {SUBJECT} ; rml:logicalSource [ rml:iterator "$.a[?(@.b)]" ] .', "more than a JSONPath"),
+        (
+            "".join(f'<#{n}> {SUBJECT} ; old:logicalSource [ old:source "{n}.csv" ] .' for n in "ab"),
+            "has another logical source",
+        ),
+        ("ex:a ex:b ex:c .", "map.ttl has no triples map"),
+        ("<#Map> foaf:name 1 .", "map.ttl:1: the prefix foaf: is not declared"),
+    ],
+)
+def test_what_the_mapper_does_not_do_is_refused(project, mapping, message):
+    [fault] = faults(project, mapping)
+    assert message in fault
+
+
+def test_all_faults_come_at_once(project):
+    pairs = "[ rr:predicate ex:p ],\n[ rr:object 1 ]"
+    found = faults(project, f"<#A> {SUBJECT} ;\nrr:predicateObjectMap {pairs} .\n<#B> rr:subjectMap [] .")
+    assert [fault.split(": ")[0] for fault in found] == ["map.ttl:2", "map.ttl:3", "map.ttl:4"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ('"absent.ttl"', "cannot read absent.ttl"),
+        ('"map.yml"', "not YARRRML"),
+        ("ex:Map", "is no triples map and no file"),
+    ],
+)
+def test_a_mapping_must_be_there(project, name, message):
+    [fault] = faults(project, "", name)
+    assert fault.startswith("pipeline.ttl:1: ")
+    assert message in fault
+
+
+def test_validating_imports_no_processor(project):
+    assert faults(project, f"<#Map> {SUBJECT} .", "<map.ttl>") == []
+    code = "import sys, jvrunner; assert not jvrunner.validate('pipeline.ttl'); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"jvrunner_processors", "pyarrow"} & set(modules)
