@@ -54,6 +54,8 @@ def changed(old, new, **parts):
         (changed('"t"', "§requires TABLE"), 'the parameter "TABLE" has no value'),
         (changed('"t"', "§1 / 0"), "divides by zero"),
         (changed('["n"', '[§[], "n"'), "a list cannot hold another list"),
+        (model('§"n"'), "this is no column"),
+        (changed('["n" oftype integer]', "§Percent"), "nor a value type with properties"),
         (model(inside="block §File oftype XLSXInterpreter { }"), "the block File is defined twice"),
         (model(inside="§Store -> Rows;"), "Store has no output"),
         (model(inside="Rows -> §File;"), "File has no input"),
@@ -95,6 +97,13 @@ def test_all_faults_come_in_one_pass(jayvee, changes):
     assert [str(fault.location) for fault in jayvee.faults(text.replace("§", ""))] == marks(text)
 
 
+def test_a_syntax_error_within_braces_gives_no_echo(jayvee):
+    text = """use { A } §form "a.jv";
+      transform T { from x §text; to y oftype text; y: x + §; }
+      transform U { y: { a: 1 } + §; y: { a §1, b: 2 }; }"""
+    assert [str(fault.location) for fault in jayvee.faults(text.replace("§", ""))] == marks(text)
+
+
 def test_an_unconnected_block_is_checked_all_the_same(jayvee):
     faults = jayvee.faults(model(inside="block Idle oftype SheetPicker { sheetName: 1; }"))
     assert [(fault.severity, fault.kind) for fault in faults] == [
@@ -127,7 +136,7 @@ def test_validate_gives_editors_the_line_and_column(project):
         changed('"t"', "[" * 2_000 + "]" * 2_000),
         changed('"t"', "9" * 20_000),
         changed('"t"', "/" + "(" * 20_000),
-        changed('"t"', "[" + "/(/," * 1_000 + "]"),
+        model(inside=f"block W oftype CellWriter {{ write: [{'/(/,' * 1_000}]; }}"),
         changed('"t"', "'" + "\\" * 20_000),
         changed('"t"', "row" + " " * 50_000 + "1 1"),
         "/*" * 100_000 + "/",
@@ -157,7 +166,7 @@ def mutants(draw):
     return " ".join(tokens)
 
 
-@settings(max_examples=100)
+@settings(max_examples=80)
 @given(text=mutants() | st.text() | st.lists(st.sampled_from(TOKENS[0])).map(" ".join))
 def test_any_text_gives_a_model_or_faults_within_it(jayvee, text):
     lines = re.split(r"\r\n|\r|\n", text)

@@ -108,16 +108,16 @@ def test_a_transform_in_a_composite_sees_the_properties_of_each_use(project, jay
 
 def test_a_constraint_in_a_composite_sees_them_too(project, jayvee):
     project.write("in.csv", column(1, 5, 9))
-    above = f"""composite blocktype Above {{ {TABLE_TO_TABLE} property least oftype integer;
+    above = f"""composite blocktype Above {{ {TABLE_TO_TABLE} property least oftype Percent;
       valuetype V oftype integer {{ constraints: [C]; }}
       constraint C oftype RangeConstraint {{ lowerBound: least; }}
       transform T {{ from x oftype integer; to y oftype V; y: x; }}
       block Step oftype TableTransformer {{ inputColumns: ["n"]; outputColumn: "n"; uses: T; }}
       i -> Step -> o;
     }}"""
-    assert jayvee.run_both_ways(model(inside="block A oftype Above { least: 5; }", through="A", outside=above)) == rows(
-        5, 9
-    )
+    text = model(inside="block A oftype Above { least: requires N; }", through="A", outside=above)
+
+    assert jayvee.run_both_ways(text, parameters={"N": "4.5"}) == rows(5, 9)
 
 
 def test_a_composite_may_end_in_a_loader_and_hold_a_wide_table(project, jayvee):

@@ -92,7 +92,7 @@ def _settings(scope: Scope, node: Node, settings: list[Setting], composite: Bind
 
 def _property(scope: Scope, path: Node, declared: Property) -> None:
     source, name = scope.source, declared.name
-    shape = source.say(BNode(), name, (SH.path, path), (SH.name, Literal(str(name))))
+    shape = source.say(BNode(), name, (SH.path, path))
     if declared.member_type is None:
         source.say(shape, name, *_value_shape(scope, declared.type), (SH.maxCount, Literal(1)))
     elif declared.type == "Collection":

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from inspect import cleandoc
+from itertools import pairwise
 
 from lark import Lark, Token, UnexpectedInput, UnexpectedToken
 
@@ -17,6 +19,11 @@ MAX_ERRORS = 20
 _REST_OF_STATEMENT = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|//.*|[^"';{}])*+;""")
 _COMMENT = re.compile(r"//+ ?([^\n]*)|/\*(.*?)\*/", re.DOTALL)
 _DESCRIBED = {"NAME": "a name", "STRING": "text in quotes", "$END": "the end of the file"}
+_ADVICE = {
+    "#": "a comment starts with //",
+    "=": "a property is set with ':', and values are compared with '=='",
+    **dict.fromkeys("“”„‘’", "use straight quotes"),
+}
 
 
 @cache
@@ -44,7 +51,7 @@ def comments(text: str) -> Iterator[tuple[int, bool, list[str]]]:
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         for found in _COMMENT.finditer(text, start, end):
             line, counted = line + text.count("\n", counted, found.start()), found.start()
-            words = re.sub(r"(?m)^\s*\*+ ?", "", found[2]).strip() if found[1] is None else found[1]
+            words = cleandoc(re.sub(r"(?m)^\s*\*+ ?", "", found[2])).strip() if found[1] is None else found[1]
             lines = [each.rstrip() for each in words.splitlines()] or [""]
             yield line, start == 0 or "\n" in text[start : found.start()], lines
 
@@ -98,37 +105,30 @@ class _Fault:
             return self.offset, "this pattern does not end", "write it on one line, like /^[a-z]+$/, without flags"
         if self.expected == {self._terminal("->")} and (guess := did_you_mean(self.before[-1], OPENING_WORDS)):
             return self.before[-1].start_pos or 0, f"unexpected '{self.before[-1]}'{guess}", ""
-        word = (re.match(r"\w{1,40}|->|.", ahead, re.DOTALL) or [""])[0]
+        word = spelled[0] if (spelled := re.match(r"\w{1,40}|->", ahead)) else ahead[0]
         found = "text in quotes" if word in "\"'" else repr(word)
         guess = did_you_mean(word, filter(str.isidentifier, self._spellings()))
-        return self.offset, f"unexpected {found}{guess}", self._advice(word) or f"expected {self._expectation()}"
+        return self.offset, f"unexpected {found}{guess}", _ADVICE.get(word) or f"expected {self._expectation()}"
 
     def statement(self) -> tuple[int, int] | None:
         """The span of the faulty statement, unless braces leave it in doubt."""
-        start = next((token.end_pos or 0 for token in reversed(self.before) if token in (";", "{", "}")), 0)
-        if self._lacks_semicolon():
-            end = self.offset
-        elif rest := _REST_OF_STATEMENT.match(self.text, self.offset):
-            end = rest.end()
-        else:
-            return None
-        # Braces within a statement are those of a row, a `use` or a `pipe`, whose rest would only echo the fault.
-        opening = [token for token in self.before if token in ("use", "pipe", "transform", "block", "valuetype")]
-        return None if opening and opening[-1] in ("use", "pipe", "transform") else (start, end)
+        start = depth = 0
+        for previous, token in pairwise(self.before):
+            # A brace after a name opens a body. Any other is within a statement: a row, a `use` or a `pipe`.
+            if token == "{" and previous.type != "NAME":
+                depth += 1
+            elif depth:
+                depth -= token == "}"
+            elif token in (";", "{", "}"):
+                start = token.end_pos or 0
+        rest = _REST_OF_STATEMENT.match(self.text, self.offset)
+        end = self.offset if self._lacks_semicolon() else rest and rest.end()
+        return (start, end) if end and not depth else None
 
     def _lacks_semicolon(self) -> bool:
         ahead, gap = self.text[self.offset : self.offset + 100], self.text[self.previous_end : self.offset]
         starts_statement = re.match(r"\w+\s*:|\}|\Z", ahead) or ("\n" in gap and ahead[:1].isidentifier())
         return self._terminal(";") in self.expected and bool(starts_statement)
-
-    def _advice(self, word: str) -> str:
-        if word == "#":
-            return "a comment starts with //"
-        if word in "“”„‘’":
-            return "use straight quotes"
-        if word == "=":
-            return "a property is set with ':', and values are compared with '=='"
-        return ""
 
     def _terminal(self, spelling: str) -> str:
         return next(terminal.name for terminal in _parser().terminals if terminal.pattern.value == spelling)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from itertools import pairwise
+from typing import NamedTuple
 
 from lark import Token
 from rdflib import RDF, BNode, Literal
@@ -11,6 +12,13 @@ from jvrunner.graph.catalog import Catalog
 from jvrunner.graph.jayvee.scopes import Binding
 from jvrunner.graph.jayvee.syntax import Container, Kind
 from jvrunner.graph.vocabulary import JVM
+
+
+class _Link(NamedTuple):
+    producer: Node
+    left: Token
+    consumer: Node
+    right: Token
 
 
 def leave_idle(block: Binding, *, quietly: bool) -> None:
@@ -28,26 +36,25 @@ class Wiring:
         self.scope, self.source = binding.inner, binding.inner.source
         self.description = self.source.description
         self.blocks = self.scope.blocks()
-        self.feeders: dict[Node, Node] = {}
+        self.pipes: dict[Node, _Link] = {}
+        """The one pipe into each block."""
         self.fed: defaultdict[Node, list[Node]] = defaultdict(list)
-        self.places: dict[Node, Token] = {}
-        """Where the pipe into a block names it, or else the first pipe out of it."""
         self.sound = True
         """False after an error in a pipe, when loose ends would only be its echoes."""
 
     def connect(self) -> None:
         for pipe in self.pipeline.pipes:
-            for ends in pairwise((self.scope.resolve(name, Kind.BLOCK), name) for name in pipe.blocks):
-                self._link(*ends[0], *ends[1])
+            for first, second in pairwise((self.scope.resolve(name, Kind.BLOCK), name) for name in pipe.blocks):
+                self._add(_Link(*first, *second))
         if all(self._has(node, "input") for node in self.blocks) and self.sound:
             hint = "start it with a block like HttpExtractor or LocalFileExtractor"
             self.source.error(self.pipeline.name, "missing-channel", f"{self.pipeline.name} has no extractor", hint)
             self.sound = False
-        starts = [node for node in self.fed if node not in self.feeders and not self._has(node, "input")]
+        starts = [node for node in self.fed if node not in self.pipes and not self._has(node, "input")]
         chains = [chain for start in starts for chain in self._chains(start)]
         for chain in chains:
-            members = self.source.items([(node, self.places[node]) for node in chain])
-            self.source.say(self.node, self.places[chain[0]], (JVM.chain, members))
+            places = [self.pipes[chain[1]].left, *(self.pipes[node].right for node in chain[1:])]
+            self.source.say(self.node, places[0], (JVM.chain, self.source.items([*zip(chain, places, strict=True)])))
         for node in self.blocks.keys() - {node for chain in chains for node in chain}:
             leave_idle(self.blocks[node], quietly=not self.sound or node in self.description.faulty)
         if not chains:
@@ -60,20 +67,18 @@ class Wiring:
             return None
         return bool(declaration.reader(port) if port == "input" else port in declaration.writers)
 
-    def _link(self, producer: Node, left: Token, consumer: Node, right: Token) -> None:
+    def _add(self, link: _Link) -> None:
+        producer, left, consumer, right = link
         self.sound &= producer in self.blocks and consumer in self.blocks
         if self._has(producer, "output") is False:
             self.source.error(left, "unknown-port", f"{left} has no output to feed {right}", "a loader ends its chain")
         elif self._has(consumer, "input") is False:
             self.source.error(right, "unknown-port", f"{right} has no input", "an extractor starts its chain")
-        elif self.feeders.get(consumer, producer) != producer:
-            message = f"{right} already has its input, on line {self.places[consumer].line}"
+        elif (earlier := self.pipes.setdefault(consumer, link)).producer != producer:
+            message = f"{right} already has its input, on line {earlier.right.line}"
             self.source.error(right, "merge", message, "a block takes one pipe; give each table a loader of its own")
         else:
-            if consumer not in self.feeders:
-                self.feeders[consumer], self.places[consumer] = producer, right
-                self.places.setdefault(producer, left)
-                self.fed[producer].append(consumer)
+            self.fed[producer] += [consumer] if earlier is link else []
             return
         self.sound = False
 
@@ -90,9 +95,9 @@ class Wiring:
 
     def _discard(self, last: Node) -> Node:
         """Jayvee runs a chain that has no loader yet, and people build theirs that way."""
-        at = self.places[last]
+        at = self.pipes[last].right
         if self.sound:
             self.source.warn(at, "idle-block", f"nothing takes the output of {at}", "end its chain with a loader")
         sink = self.source.say(BNode(), at, (RDF.type, JVM.Discard))
-        self.places[sink] = at
+        self.pipes[sink] = _Link(last, at, sink, at)
         return sink

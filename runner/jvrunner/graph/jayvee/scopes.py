@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cache
 
 from lark import Token
 from rdflib import URIRef
@@ -11,7 +12,7 @@ from jvrunner.diagnostics import did_you_mean
 from jvrunner.graph.jayvee.source import Source
 from jvrunner.graph.jayvee.syntax import Container, Definition, Kind, ValueType
 from jvrunner.graph.library import built_in_terms
-from jvrunner.graph.vocabulary import JVM, local_name
+from jvrunner.graph.vocabulary import JVM, is_jvm, local_name
 
 _CLASSES = {Kind.BLOCK_TYPE: "Processor", Kind.VALUE_TYPE: "ValueType", Kind.TRANSFORM: "Transform"}
 _HINTS = {
@@ -77,7 +78,7 @@ class Scope:
         return self.source.error(name, "unknown-name", f"no {wanted} is named {name}{did_you_mean(name, known)}", hint)
 
     def root_type(self, name: Token) -> Node:
-        """The type from the library that a value type comes down to."""
+        """The built-in type that a value type comes down to."""
         scope, seen = self, set()
         while (binding := scope.find(name, Kind.VALUE_TYPE)) and binding not in seen:
             seen.add(binding)
@@ -86,7 +87,10 @@ class Scope:
             if not (base := derived.fields[0].type if len(derived.fields) == 1 else derived.base):
                 break
             scope, name = binding.scope, base
-        return scope.resolve(name, Kind.VALUE_TYPE)
+        root = scope.resolve(name, Kind.VALUE_TYPE)
+        while is_jvm(root) and (built_on := _heading(local_name(root))[1]):
+            root = JVM[built_on]
+        return root
 
     def _visible(self, kinds: tuple[Kind, ...]) -> list[str]:
         outer = self.parent._visible(kinds) if self.parent else []
@@ -94,7 +98,14 @@ class Scope:
 
 
 def _is_built_in(name: str, kind: Kind) -> bool:
-    """Told from the text of its declaration, since parsing that is left until the graph mentions it."""
-    if kind not in _CLASSES or not (path := built_in_terms().get(JVM[name])):
-        return False
-    return bool(re.search(rf"^jvm:{name} a jvm:{_CLASSES[kind]}\b", path.read_text(encoding="utf-8"), re.MULTILINE))
+    return kind in _CLASSES and _heading(str(name))[0] == _CLASSES[kind]
+
+
+@cache
+def _heading(name: str) -> tuple[str | None, ...]:
+    """The class and base type of a built-in term. They are taken from the first line of its declaration, because
+    parsing that is left until the graph mentions it."""
+    path = built_in_terms().get(JVM[name])
+    text = path.read_text(encoding="utf-8") if path else ""
+    found = re.search(rf"^jvm:{name} a jvm:(\w+)(?: ; jvm:base jvm:(\w+))?", text, re.MULTILINE)
+    return found.groups() if found else (None, None)

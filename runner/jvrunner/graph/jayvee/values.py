@@ -10,22 +10,22 @@ from rdflib.term import Node
 
 from jvrunner.graph.formulas import PLACEHOLDER, computed, placeholder
 from jvrunner.graph.jayvee.scopes import Scope
-from jvrunner.graph.jayvee.syntax import Kind, Value
+from jvrunner.graph.jayvee.syntax import Kind, Value, ValueType
 from jvrunner.graph.vocabulary import JVM
 from jvrunner.schema import ExpressionError
 from jvrunner.schema.grammar import unquote
 
 _REFERABLE = (Kind.TRANSFORM, Kind.VALUE_TYPE, Kind.CONSTRAINT)
-_KINDS = {"columns": (Kind.VALUE_TYPE,), "uses": (Kind.TRANSFORM,), "parseWith": (Kind.TRANSFORM,)}
+_KINDS = {"uses": (Kind.TRANSFORM,), "parseWith": (Kind.TRANSFORM,)}
 
 
 def term(scope: Scope, value: Value, name: str = "") -> Node:
     """`value` as that of the property `name`."""
-    source = scope.source
     if value.data != "items":
-        return _single(scope, value, _KINDS.get(name, _REFERABLE))
+        return _columns(scope, value) if name == "columns" else _single(scope, value, _KINDS.get(name, _REFERABLE))
     members = [member for member in value.children if isinstance(member, Tree)]
-    return source.items([(_single(scope, member, _REFERABLE), member) for member in members])
+    read = _columns if name == "columns" else _single
+    return scope.source.items([(read(scope, member), member) for member in members])
 
 
 def typed(scope: Scope, at: Token, name: str, kind: Token) -> Node:
@@ -43,7 +43,17 @@ def expression(scope: Scope, value: Value, variables: Collection[str] = ()) -> L
     return Literal("".join(pieces) + text[done : value.meta.end_pos])
 
 
-def _single(scope: Scope, value: Value, kinds: tuple[Kind, ...]) -> Node:
+def _columns(scope: Scope, value: Value) -> Node:
+    """One column, a value type with properties, or the property of a composite that holds either."""
+    node = _single(scope, value, (Kind.VALUE_TYPE,))
+    named = scope.find(str(value.children[0]), Kind.VALUE_TYPE) if value.data == "name" else None
+    if isinstance(node, BNode) or (named and isinstance(named.definition, ValueType) and named.definition.fields):
+        return node
+    hint = 'write: columns: ["id" oftype integer, "name" oftype text];'
+    return scope.source.error(value, "wrong-value", "this is no column, nor a value type with properties", hint)
+
+
+def _single(scope: Scope, value: Value, kinds: tuple[Kind, ...] = _REFERABLE) -> Node:
     source = scope.source
     match value.data, value.children:
         case "string", [Token() as token]:

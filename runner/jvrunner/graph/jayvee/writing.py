@@ -1,7 +1,6 @@
 """Writes the graph of a model as Turtle, laid out as a person would: in the model's order, with its comments."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
@@ -16,6 +15,7 @@ from jvrunner.graph.jayvee.parsing import comments
 from jvrunner.graph.vocabulary import JVM, PREFIXES
 
 WIDTH = 116
+MAX_PADDED = 50
 INDENT = "    "
 
 
@@ -130,26 +130,28 @@ class _Writer:
         return members
 
     def _spread(self, start: str, value: Node, origin: int) -> list[_Line]:
-        """A statement on one line, or with its list over several."""
-        whole, members = self._inline(value), self._members(value)
-        described = [member for member in members if member.text.startswith("[ jvm:name")]
-        if not members or (len(described) <= 1 and _fits(start + whole.text)):
+        """A statement on one line, or with its list over several if the model had it so or it needs the room."""
+        whole, members, columns = self._inline(value), self._members(value), self._columns(value)
+        compact = all(member.origins == members[0].origins for member in members) and _fits(start + whole.text)
+        if not members or (compact and len(columns) <= 1):
             return [_Line(start + whole.text, {origin, *whole.origins})]
-        lines = [_Line(f"{start}(", {origin})]
-        # What stood on a line of its own gets one again, since it may have a comment.
-        for member in _aligned(members) if len(described) == len(members) else members:
-            last = lines[-1]
-            if (
-                len(lines) > 1
-                and not described
-                and member.origins <= last.origins
-                and _fits(f"{last.text} {member.text}")
-            ):
-                last.text += f" {member.text}"
+        lines: list[_Line] = []
+        for member, text in zip(members, columns or [member.text for member in members], strict=True):
+            if lines and not columns and member.origins == lines[-1].origins and _fits(f"{lines[-1].text} {text}"):
+                lines[-1].text += f" {text}"
             else:
-                lines.append(_Line(INDENT * 2 + member.text, member.origins))
+                lines.append(_Line(INDENT * 2 + text, member.origins))
         lines[-1].text += " )"
-        return lines
+        return [_Line(f"{start}(", {origin}), *lines]
+
+    def _columns(self, head: Node) -> list[str]:
+        """The members of a list of columns, with their types below one another. Nothing for any other value."""
+        members = self.description.members(head)
+        if not members or not all(self.description.values(member, JVM.type) for member in members):
+            return []
+        rows = [[line.text for line in self._statements(member)] for member in members]
+        widths = [min(max(map(len, cells)), MAX_PADDED) for cells in zip(*rows, strict=True)]
+        return [f"[ {' ; '.join(map(str.ljust, row, widths)).rstrip()} ]" for row in rows]
 
     def _term(self, term: Node) -> str:
         if isinstance(term, Literal):
@@ -163,20 +165,6 @@ class _Writer:
 
 def _fits(text: str) -> bool:
     return len(text) <= WIDTH and "\n" not in text
-
-
-def _aligned(columns: list[_Line]) -> list[_Line]:
-    """Names, types and flags each below one another, unless one name is too long for that."""
-    rows = [
-        re.split(r" ; (?=jvm:type \S+(?: ; jvm:required true)? \]$|jvm:required true \]$)", each.text)
-        for each in columns
-    ]
-    widths = [
-        min(max(len(row[place]) for row in rows if len(row) > place + 1), 50)
-        for place in range(max(map(len, rows)) - 1)
-    ]
-    padded = ([*(cell.ljust(width) for cell, width in zip(row[:-1], widths, strict=False)), row[-1]] for row in rows)
-    return [_Line(" ; ".join(row), column.origins) for row, column in zip(padded, columns, strict=True)]
 
 
 def _quoted(text: str) -> str:
