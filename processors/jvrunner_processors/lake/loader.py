@@ -70,8 +70,10 @@ class MeasureTarget(Target):
         self._begun().add(storable(batch))
 
     def prepare(self, receipts: Collection[str]) -> None:
-        self._receipts = receipts
-        self._begun().change_to(self._measure.log.latest(), receipts)
+        self._receipts, writing = receipts, self._begun()
+        writing.stage()
+        with self._measure.reading() as snapshot:
+            writing.change_to(snapshot, receipts)
 
     def commit(self) -> Iterable[Written]:
         writing = self._begun()

@@ -40,7 +40,7 @@ class HttpSource(Processor):
         intake = Intake(reading, backlog, self.most_megabytes * 2**20)
         routes = [web.post("/", intake.receive), web.get("/health", _health)]
         async with serving(routes, self.port, self.address, self.token) as url:
-            logging.getLogger("jvrunner").warning("%s takes rows by POST to %s", self.get_name(), url)
+            logging.getLogger("jvrunner").info("%s takes rows by POST to %s", self.get_name(), url)
             stopping = asyncio.create_task(self.get_stop().wait())
             stopping.add_done_callback(lambda _: backlog.close())
             try:

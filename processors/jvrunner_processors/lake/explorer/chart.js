@@ -41,7 +41,7 @@ function layoutOf(result, columns, range, revision) {
   const style = getComputedStyle(document.body);
   const [card, line, text, muted] = ["card", "line", "text", "muted"].map((name) => style.getPropertyValue(`--${name}`));
   const few = result.total <= LEGEND_ABOVE;
-  const axis = { gridcolor: line, zeroline: false, automargin: true };
+  const axis = { gridcolor: line, zeroline: false, automargin: true, ticklabelstandoff: 4 };
   const height = Math.max(380, 170 * columns.length + 70);
   const gap = 22 / height;
   $("chart").style.height = `${height}px`;

@@ -22,6 +22,9 @@ _TYPES = [
 _DELTA_NAMES = {kind: name for kind, name, _ in _TYPES}
 _BY_DELTA_NAME = {name: kind for kind, name, _ in _TYPES}
 _WORDS = {kind: word for kind, _, word in _TYPES}
+_WIDENINGS = {(pa.int64(), pa.float64()): pa.float64(), (pa.date32(), TIME): TIME}
+_EMPTY_LISTS = pa.list_(pa.binary())
+"""Delta has no type for lists that have never had a member. This one stands for it, and widens to any."""
 _FAMILIES = [
     (pa.types.is_integer, pa.int64()),
     (pa.types.is_floating, pa.float64()),
@@ -34,7 +37,7 @@ _FAMILIES = [
 
 def type_name(kind: pa.DataType) -> str:
     if pa.types.is_list(kind):
-        return f"list of {type_name(kind.value_type)}"
+        return "list" if kind == _EMPTY_LISTS else f"list of {type_name(kind.value_type)}"
     return _WORDS.get(kind, "decimal")
 
 
@@ -43,7 +46,7 @@ def is_number(kind: pa.DataType) -> bool:
 
 
 def storable(batch: pa.RecordBatch) -> pa.Table:
-    """`batch` in the lake's types. What has none, like a nested object, becomes its text in JSON."""
+    """`batch` in the lake's types. What has none, like an object or a list of lists, becomes its text in JSON."""
     columns = [
         _cast(name, column, kind) if (kind := _stored_type(column.type)) else as_text(column)
         for name, column in zip(batch.schema.names, batch.columns, strict=True)
@@ -102,29 +105,30 @@ def _stored_type(kind: pa.DataType) -> pa.DataType | None:
         return _stored_type(kind.value_type)
     if isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
         member = _stored_type(kind.value_type)
-        return member and pa.list_(member)
+        if member is None or member == pa.binary() or pa.types.is_list(member):
+            return None
+        return _EMPTY_LISTS if pa.types.is_null(member) else pa.list_(member)
     if pa.types.is_decimal(kind) and 0 <= kind.scale <= kind.precision <= 38:
         return pa.decimal128(38, kind.scale)
     return next((stored for belongs, stored in _FAMILIES if belongs(kind)), None)
 
 
 def _wider(old: pa.DataType, new: pa.DataType) -> pa.DataType | None:
-    if pa.types.is_null(new):
-        # Delta has no type for a list that has only ever been empty.
-        return pa.string() if pa.types.is_null(old) else old
-    if pa.types.is_list(new) and (pa.types.is_list(old) or pa.types.is_null(old)):
-        member = _wider(getattr(old, "value_type", old), new.value_type)
-        return member and pa.list_(member)
     if old == new or pa.types.is_null(old):
         return new
-    return {frozenset({pa.int64(), pa.float64()}): pa.float64(), frozenset({pa.date32(), TIME}): TIME}.get(
-        frozenset({old, new})
-    )
+    if pa.types.is_list(old) and pa.types.is_list(new):
+        if _EMPTY_LISTS in (old, new):
+            return new if old == _EMPTY_LISTS else old
+        return (member := _wider(old.value_type, new.value_type)) and pa.list_(member)
+    return _WIDENINGS.get((old, new)) or _WIDENINGS.get((new, old))
 
 
 def _cast(name: str, column: Any, kind: pa.DataType) -> Any:
+    if column.type == kind:
+        return column
     try:
-        return column if column.type == kind else column.cast(kind)
+        # Arrow casts text to every type, but not bytes.
+        return (column.cast(pa.list_(pa.string())) if column.type == _EMPTY_LISTS else column).cast(kind)
     except pa.ArrowInvalid as error:
         raise Failure(f'the field "{name}" cannot be stored as {type_name(kind)} without loss: {error}') from None
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,7 +57,7 @@ class Measure:
     @contextmanager
     def reading(self) -> Iterator[Snapshot]:
         """The latest snapshot. None of its files is deleted within the block."""
-        with locked(self.log.folder, shared=True):
+        with locked(self.log.folder, shared=True) if self.log.folder.exists() else nullcontext():
             yield self.log.latest()
 
     def commit(self, change_to: Callable[[Snapshot], Change | None], scratch: Scratch) -> None:
@@ -71,27 +71,24 @@ class Measure:
                     return
 
     def sweep(self, grace_seconds: float) -> None:
-        """Delete the files that have been out of use for that long. Not now, if a query may still read them."""
-        files = list(self.folder.glob(PART_NAME))
-        with locked(self.folder):
-            in_use = self.log.latest().parts
-        with suppress(BlockingIOError):
-            with locked(self.log.folder, wait=False):
-                deadline = now() / 1e6 - grace_seconds
-            for file in files:
-                if file.name not in in_use and file.stat().st_mtime <= deadline:
-                    file.unlink()
+        """Delete the files that have been out of use for that long. Raises `BlockingIOError` during a query."""
+        with locked(self.folder), locked(self.log.folder, wait=False):
+            in_use, deadline = self.log.latest().parts, now() / 1e6 - grace_seconds
+        for file in self.folder.glob(PART_NAME):
+            if file.name not in in_use and file.stat().st_mtime < deadline:
+                file.unlink()
 
     def _bring_in(self, change: Change, snapshot: Snapshot) -> None:
         if snapshot.layout is None:
             self.log.folder.mkdir(exist_ok=True)
             for folder in self.folder.parents[:2]:
                 sync(folder)
+        # A sweep tells from this time that a file is too new for it, or how long ago it was replaced.
+        moment = now() / 1e6
+        for part in (*change.added, *change.removed):
+            with suppress(PermissionError):
+                os.utime(part.path, (moment, moment))
         for part in change.added:
             with suppress(FileExistsError):
                 os.link(part.path, self.folder / part.path.name)
-        for part in change.removed:
-            # A sweep tells from this how long other tools have had to finish reading it.
-            with suppress(PermissionError):
-                os.utime(part.path)
         sync(self.folder)

@@ -35,16 +35,16 @@ class Writing:
             # A batch of one row takes far more than its values.
             self._weight += max(piece.nbytes, 256 * piece.num_columns)
             if self._weight >= PART_BYTES * 0.9:
-                self._stage()
+                self.stage()
 
     def change_to(self, snapshot: Snapshot, receipts: Collection[str]) -> Change | None:
-        """Asked again about the same snapshot, it does not do the work again."""
-        self._stage()
+        """For what is staged. Asked again about the same snapshot, it does not do the work again."""
         if self._planned is None or self._planned[0] is not snapshot:
             self._planned = snapshot, self._plan(snapshot, receipts)
         return self._planned[1]
 
-    def _stage(self) -> None:
+    def stage(self) -> None:
+        """Write out what is held in memory."""
         if self._held:
             layout = self._layout
             table = concatenated([conformed(table, layout.schema) for table in self._held])
