@@ -1,7 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from project import Project
+import postgres
+from project import Project, require
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -17,3 +18,27 @@ def project(tmp_path, monkeypatch):
     for process in project.started:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    require(postgres.programs(), "PostgreSQL's server programs")
+    with postgres.running("fsync=off") as server:
+        yield server
+
+
+@pytest.fixture
+def postgresql(postgres_server):
+    """An empty database."""
+    postgres_server.sql("SET client_min_messages = error; DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return postgres_server
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Files are read and parsed a few bytes at a time, so that a small one has many batches."""
+    monkeypatch.setattr("jvrunner_processors.files.pieces.PIECE_BYTES", 7)
+    monkeypatch.setattr("jvrunner_processors.sheets.csv._BLOCK_BYTES", 1)
+    monkeypatch.setattr("jvrunner_processors.sheets.csv._BLOCK_BYTES_PER_COLUMN", 0)
+    monkeypatch.setattr("jvrunner_processors.tables.json._BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr("jvrunner_processors.tables.json._RECORDS_AT_ONCE", 1)

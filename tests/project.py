@@ -84,6 +84,11 @@ class Project:
     def run(self, turtle, **options):
         return jvrunner.run(self.pipeline(turtle), **options)
 
+    def table(self, *steps, more="", **options):
+        """The rows or messages that come out of a chain."""
+        self.run(chain(*steps, "probe:Collect") + more, **options)
+        return self.collected()
+
     def failure(self, turtle, **options):
         with pytest.raises(jvrunner.RunFailed) as caught:
             self.run(turtle, **options)
@@ -116,3 +121,21 @@ class Project:
             with path.open(newline="", encoding="utf-8") as file:
                 rows += csv.DictReader(file)
         return rows
+
+
+def probe(kind, code, more=""):
+    """One of the test plugins, doing `code`."""
+    return f"probe:{kind} ; probe:code {literal(code)}" + f" ; {more}" * bool(more)
+
+
+def channel(producer, consumer, kind="jvm:Channel", reader="input", writer="output"):
+    ends = f"jvm:input <{producer}> ; jvm:output <{consumer}>"
+    return f'[] a {kind} ; {ends} ; jvm:inputTarget "{reader}" ; jvm:outputTarget "{writer}" .\n'
+
+
+def is_alive(pid):
+    """A process that has died but that nobody has waited for yet is not."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False

@@ -14,13 +14,17 @@ _HARD_COMMA = re.compile(r"(?<!\d),(?! )|,(?![\d ])")
 
 def find_delimiter(name: str, sample: str, quote: str, wanted: Collection[str] = ()) -> str:
     """`wanted` are the names, in lower case, that the header is known to have."""
+    if wanted:
+        # Usually the first line tells, and the rest need not be looked at.
+        for text in (sample.partition("\n")[0], sample):
+            naming = [each for each in CANDIDATES if each in text and _names_all(text, each, quote, wanted)]
+            if len(naming) == 1:
+                return naming[0]
     lines = re.split(r"\r\n?|\n", _without_quoted(sample, quote))
     lines = [
         line for line in lines[: -1 if len(sample) >= SAMPLE_CHARACTERS and len(lines) > 1 else None] if line.strip()
     ]
     present = [each for each in CANDIDATES if any(each in line for line in lines)]
-    if wanted and len(naming := [each for each in present if _names_all(sample, each, quote, wanted)]) == 1:
-        return naming[0]
     if "," in present and not any(map(_HARD_COMMA.search, lines)):
         rivals = [each for each in present[1:] if 2 * sum(each in line for line in lines) >= len(lines)]
         lone_numbers = all(re.fullmatch(r"\s*[+-]?[\d.]+(,\d+)?\s*|[^,]*", line) for line in lines)

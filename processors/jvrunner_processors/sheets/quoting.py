@@ -24,7 +24,8 @@ class Quoting:
         self._sound_records = rf"\A(?:{cell}(?:{d}{cell})*(?:\r\n|\n|\r))*"
         inside = rf"(?:[^{q}{e}]++|{q}{q}" + (rf"|{e}[{q}{e}]?" if self._escape else "") + ")*+"
         # Besides sound cells: spaces around a quoted one, and one that only starts with a quote, like "Big" Al.
-        loose = rf"{blank}*+{q}({inside}){q}{blank}*+|({blank}*+{q}[^{q}{d}\r\n]*+{q}[^{d}\r\n]*[^{q}{d}\r\n])|{bare}"
+        literal = rf"{blank}*+{q}[^{q}{d}\r\n]*+{q}(?!{q})[^{d}\r\n]*[^{q}{d}\r\n]"
+        loose = rf"{blank}*+{q}({inside}){q}{blank}*+|({literal})|{bare}"
         self._cell = re.compile(rf"(?:{loose})({d}|\r\n|\n|\r)".encode())
         self._unfinished = re.compile(rf"{blank}*+{q}{inside}\Z".encode())
         self._escaped = re.compile(rf"{q}{q}|{e}([{q}{e}])".encode())

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from itertools import islice
 from typing import IO, Any
 
@@ -57,20 +58,20 @@ def _open(name: str, file: IO[bytes], wanted: str | None) -> Any:
         check_zip(name, archive)
     file.seek(0)
     try:
-        book = CalamineWorkbook.from_filelike(file, load_merged_cells=True)  # type: ignore[call-arg]
-        names = book.sheet_names
+        book = CalamineWorkbook.from_filelike(file)
+        names, load = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=True)
         if wanted is None:
-            filled = [each for each in map(book.get_sheet_by_name, names) if each.start is not None]
+            filled = [each for each in map(load, names) if each.start is not None]
             if len(filled) > 1:
                 raise Failure(
                     f"{name} has the sheets {quoted(each.name for each in filled)}; pick one with jvm:sheetName"
                 )
-            return filled[0] if filled else book.get_sheet_by_index(0)
+            return filled[0] if filled else load(names[0])
         alike = [each for each in names if each.strip().casefold() == wanted.strip().casefold()]
         if not alike:
             hint = did_you_mean(wanted, names, '"') or f"; it has {quoted(names)}"
             raise Failure(f'{name} has no sheet "{wanted}"{hint}')
-        return book.get_sheet_by_name(wanted if wanted in names else alike[0])
+        return load(wanted if wanted in names else alike[0])
     except CalamineError as error:
         raise Failure(f"{name} is not a workbook that can be read: {error}") from None
 

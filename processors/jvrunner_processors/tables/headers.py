@@ -1,11 +1,12 @@
 """Finds the header of a sheet, below any titles, and the declared columns in it."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, takewhile
 
 import pyarrow as pa
 
@@ -15,6 +16,7 @@ from jvrunner_processors.sheets.grid import rows_between
 
 SEARCHED_ROWS = 100
 Row = list[str]
+_NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
 
 
 @dataclass(frozen=True)
@@ -64,17 +66,23 @@ def find_layout(
     while len(rows) < 2 * SEARCHED_ROWS and (batch := next(batches, None)) is not None:
         seen.append(batch)
         columns = [column.to_pylist() for column in batch[: 2 * SEARCHED_ROWS - len(rows)].columns]
-        rows += [_present(cells) for cells in zip(*columns, strict=True)]
+        is_ragged = any(None in column for column in columns)
+        rows += map(_present if is_ragged else list, zip(*columns, strict=True))
     source = (source_of(seen[0]) if seen else "") or "the sheet"
     if not any(map(_filled, rows)) and len(rows) < 2 * SEARCHED_ROWS:
         raise Failure(f"{source} is empty")
     top = (_named_row(source, rows, wanted) if wanted else _row_below_titles(rows)) + 1 if has_header else 0
-    sample = [row for row in rows[top:] if _filled(row)]
+    if not wanted and any(map(_filled, rows[: max(top - 1, 0)])):
+        notice = "%s: row %d is taken for the header, and what is above it for titles"
+        logging.getLogger("jvrunner").info(notice, source, top)
+    sample = [row for row in rows[top:] if "".join(row).strip()]
     header = rows[top - 1] if has_header else None
     usual = Counter(map(len, sample)).most_common(1)[0][0] if sample else len(header or ())
     names = [""] * usual if header is None else header
     # A delimiter at the end of each row, or of the header alone, is no fault.
-    trailing = not any(_filled(row[len(names) :]) for row in sample) and not _filled(names[usual:])
+    trailing = (
+        usual != len(names) and not any(_filled(row[len(names) :]) for row in sample) and not _filled(names[usual:])
+    )
     widths = frozenset({len(names), usual} if trailing else {len(names)})
     return Layout(source, header, names, widths, sample), chain(_without_first(seen, top), batches)
 
@@ -126,9 +134,16 @@ def _row_below_titles(rows: list[Row]) -> int:
         repeats = len(set(row) - {""}) == 1 < count  # Merged cells
         narrow = (count == 1 < usual) or (count == 2 and usual > 3 and len(row) == 2)
         if not (repeats or (narrow and _filled(row[: left + 1]))):
-            is_data = all(re.fullmatch(r"[-+\d.,\s]*", cell) for cell in row)
-            return filled[0] if is_data else index
-    return filled[0]
+            break
+    if index == filled[0] or all(_NUMBER.fullmatch(cell) for cell in row if cell.strip()):
+        return filled[0]
+    # More notes may follow a title. A full row of words right above the first number is then the header.
+    above = [n for n in takewhile(lambda n: not any(map(_NUMBER.fullmatch, rows[n])), filled) if n >= index]
+    return (
+        above[-1]
+        if count < usual and above and above[-1] != filled[-1] and _filled(rows[above[-1]]) >= usual
+        else index
+    )
 
 
 def _without_first(batches: list[pa.RecordBatch], count: int) -> Iterator[pa.RecordBatch]:
@@ -138,7 +153,7 @@ def _without_first(batches: list[pa.RecordBatch], count: int) -> Iterator[pa.Rec
         count -= batch.num_rows
 
 
-def _present(cells: tuple[str | None, ...]) -> Row:
+def _present(cells: Iterable[str | None]) -> Row:
     row = list(cells)
     while row and row[-1] is None:
         row.pop()

@@ -1,16 +1,18 @@
 """Finds for each column the narrowest type that all its values have, by reading them as a run would."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jvrunner import Failure, Rejection
+from jvrunner import Failure, Rejection, quoted
 from jvrunner.values.arrays import base_of
 from jvrunner.values.cells import CellReader, Spelling
 from jvrunner_processors.files.pieces import read_chunks
 from jvrunner_processors.tables.reading import TableReading
+from jvrunner_processors.tables.records import MostlyRagged
 
 # What a type could read, but would spoil or only happens to fit.
 _CODE = r"^\s*(-?0\d|\+\d{7}|-?\d{19,}\s*$|\d+[eE]\d+\s*$)"
@@ -50,6 +52,8 @@ class InferredColumn:
                     values, unread = reader.read(part)
                     if unread is not None or pc.match_substring_regex(part, _UNLIKE[base]).true_count:
                         del self._readers[base]
+                        if not self.note and unread is not None and unread.true_count <= min(5, len(part) // 10):
+                            self.note = f"it would be {base} but for {quoted(part.filter(unread).to_pylist())}"
                         break
                 else:
                     self._has_values |= values.null_count < len(values)
@@ -78,6 +82,12 @@ class Inferred:
 
 
 def infer_columns(path: Path, reading: TableReading) -> Inferred:
+    with suppress(MostlyRagged):
+        return _infer(path, reading)
+    return _infer(path, replace(reading, ragged=True))
+
+
+def _infer(path: Path, reading: TableReading) -> Inferred:
     found = Inferred(ragged=reading.ragged)
     for item in reading.read(str(path), read_chunks(path)):
         if isinstance(item, Rejection):
@@ -87,8 +97,6 @@ def infer_columns(path: Path, reading: TableReading) -> Inferred:
         found.rows += item.num_rows
         for column, cells in zip(found.columns, item.columns, strict=True):
             column.see(cells)
-    if found.rejected > found.rows and not reading.ragged:
-        return infer_columns(path, replace(reading, ragged=True))
     for column in found.columns:
         column.conclude()
     return found

@@ -13,7 +13,7 @@ import pyarrow.json
 
 from jvrunner import Failure, Rejection, did_you_mean, quoted
 from jvrunner.rows import traced
-from jvrunner_processors.tables.headers import positions_of
+from jvrunner_processors.tables.headers import folded, positions_of
 
 MAX_VALUE_CHARACTERS = 2**28
 """For a record, or a document that is not a list."""
@@ -24,8 +24,8 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 _decoder = json.JSONDecoder()
 
 
-def json_lines(name: str, texts: Iterable[str]) -> Iterator[Any]:
-    """Batches, and rejections of the lines that hold no object."""
+def json_lines(name: str, texts: Iterable[str], numeric: Collection[str]) -> Iterator[Any]:
+    """Batches, and rejections of the lines that hold no object. `numeric` keys, folded, will be read as numbers."""
     line, rest = 1, ""
     for text in chain(texts, [None]):
         rest += "\n" if text is None else text
@@ -34,11 +34,13 @@ def json_lines(name: str, texts: Iterable[str]) -> Iterator[Any]:
             if len(rest) > MAX_VALUE_CHARACTERS:
                 raise Failure(f"{name}:{line}: a line is over {MAX_VALUE_CHARACTERS >> 20} MB")
             if block.strip():
-                yield from _lines(name, block.rstrip(), line)
+                yield from _lines(name, block.rstrip(), line, numeric)
             line += block.count("\n") + len(end)
 
 
-def json_document(name: str, texts: Iterator[str], path: str | None, wanted: Collection[str] | None) -> Iterator[Any]:
+def json_document(
+    name: str, texts: Iterator[str], path: str | None, wanted: Collection[str] | None, numeric: Collection[str]
+) -> Iterator[Any]:
     """An object with any of the `wanted` keys, or any object if that is None, is one record."""
     text = next((each for each in texts if each.strip()), "")
     try:
@@ -51,7 +53,7 @@ def json_document(name: str, texts: Iterator[str], path: str | None, wanted: Col
             records = iter(_records(name, json.loads(text), path, wanted))
         number = 1
         while some := list(islice(records, _RECORDS_AT_ONCE)):
-            yield from _batch(name, dict(enumerate(some, number)))
+            yield from _batch(name, dict(enumerate(some, number)), numeric)
             number += len(some)
     except (ValueError, RecursionError) as error:
         raise Failure(f"{name} is not valid JSON: {error}") from None
@@ -105,7 +107,7 @@ def _records(name: str, value: Any, path: str | None, wanted: Collection[str] | 
     return value if isinstance(value, list) else [value]
 
 
-def _lines(name: str, block: str, first: int) -> Iterator[Any]:
+def _lines(name: str, block: str, first: int, numeric: Collection[str]) -> Iterator[Any]:
     if (batch := _by_arrow(block.encode())) is not None and batch.num_rows == block.count("\n") + 1:
         yield traced(batch, name, first)
         return
@@ -116,7 +118,7 @@ def _lines(name: str, block: str, first: int) -> Iterator[Any]:
         except (ValueError, RecursionError):
             if line.strip():
                 records[number] = line.strip()
-    yield from _batch(name, records)
+    yield from _batch(name, records, numeric)
 
 
 def _by_arrow(block: bytes) -> pa.RecordBatch | None:
@@ -139,24 +141,30 @@ def _by_arrow(block: bytes) -> pa.RecordBatch | None:
     return None
 
 
-def _batch(name: str, numbered: dict[int, Any]) -> Iterator[Any]:
+def _batch(name: str, numbered: dict[int, Any], numeric: Collection[str]) -> Iterator[Any]:
     if others := {number: each for number, each in numbered.items() if type(each) is not dict}:
         rows = pa.record_batch({"": [_text(each) or "null" for each in others.values()]})
         yield Rejection(traced(rows, name, pa.array(others.keys())), "is not a JSON object")
         numbered = {number: each for number, each in numbered.items() if number not in others}
     if records := list(numbered.values()):
         keys = dict.fromkeys(chain.from_iterable(records)) or {"": None}
-        columns = {key: _column([record.get(key) for record in records]) for key in keys}
+        columns = {key: _column([record.get(key) for record in records], folded(key) in numeric) for key in keys}
         yield traced(pa.record_batch(columns), name, pa.array(numbered.keys()))
 
 
-def _column(values: list[Any]) -> pa.Array:
+def _column(values: list[Any], numeric: bool) -> pa.Array:
     """Text, if the values have no one type."""
     kinds = set(map(type, values)) - {type(None)}
     if len(kinds) < 2 or kinds == {int, float}:
         with suppress(pa.ArrowException, OverflowError, UnicodeError):
             if not kinds & {list, dict} or max(map(_depth, values)) < MAX_DEPTH:
                 return pa.array(values)
+    if numeric:
+        # Beside text like "1,5", the number 1.234 would pass for a thousand and more. 1.2340 cannot.
+        values = [
+            f"{each}0" if type(each) is float and repr(each)[-4:-3] == "." and "e" not in repr(each) else each
+            for each in values
+        ]
     return pa.array(map(_text, values), pa.string())
 
 

@@ -82,7 +82,11 @@ class TableReading:
 
         texts = (piece["text"] for piece in decoded(name, chunks, self.encoding))
         wanted = None if self.events else self._needed()
-        items = json_lines(name, texts) if has_lines else json_document(name, texts, self.records, wanted)
+        bases = self.columns.bases() if self.columns else {}
+        numeric = {folded(column) for column, base in bases.items() if base in ("integer", "decimal")}
+        items = (
+            json_lines(name, texts, numeric) if has_lines else json_document(name, texts, self.records, wanted, numeric)
+        )
         return self._conform(name, items) if self.columns else unified(name, items)
 
     def _needed(self) -> list[str]:

@@ -7,17 +7,30 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jvrunner import Failure
 from jvrunner.rows import select, traced_like
 from jvrunner.schema.cells import column_letters
 from jvrunner_processors.sheets.grid import padded, sheet
 from jvrunner_processors.tables.faults import Faults
 from jvrunner_processors.tables.headers import Layout
 
+_ENOUGH_ROWS = 20
+
+
+class MostlyRagged(Failure):
+    """The few rows that fit are then likely split wrongly too."""
+
 
 def records(
     batches: Iterable[pa.RecordBatch], layout: Layout, *, ragged: bool, unnamed: Collection[int] = ()
 ) -> Iterator[Any]:
     """Batches as wide as the header at least, and rejections. A value in an `unnamed` column would be lost."""
+    misfits = sum(len(row) not in layout.widths for row in layout.sample)
+    if not ragged and misfits >= _ENOUGH_ROWS and 3 * misfits > 2 * len(layout.sample):
+        problem = f"most rows of {layout.source} do not have the {len(layout.names)} cells of its header"
+        raise MostlyRagged(
+            f"{problem}; set jvm:delimiter or jvm:enclosing, or jvm:ragged true if that is as it should be"
+        )
     for batch in batches:
         if (blank := _where_all(batch.columns, lambda _, cells: _is_blank(cells))) is not None:
             batch = select(batch, pc.invert(blank))

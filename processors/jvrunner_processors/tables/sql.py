@@ -53,7 +53,7 @@ class SqlQuery(Processor):
         try:
             for name, file in files.items():
                 database.register(name, pyarrow.dataset.dataset(file, format="ipc"))
-            answer: Any = database.execute(self.query).to_arrow_reader(_ROWS_AT_ONCE)
+            answer: Any = database.sql(self.query).to_arrow_reader(_ROWS_AT_ONCE)
             yield _plain(next(iter(answer), None) or pa.RecordBatch.from_pylist([], answer.schema))
             yield from map(_plain, answer)
         except (duckdb.Error, OSError) as error:

@@ -44,7 +44,8 @@ def in_words(reject: dict[str, Any]) -> str:
     """A row of the rejects table as a line for the summary."""
     place = ":".join(str(part) for part in (Path(reject["source"] or "").name, reject["line"]) if part)
     value = reject["value"] if reject["value"] is not None or reject["column"] else reject["row"]
-    shown = None if value is None else json.dumps(value[:60] + "…" * (len(value) > 60), ensure_ascii=False)
+    shown = None if value is None else " ".join(value[:60].splitlines()) + "…" * (len(value) > 60)
+    shown = f'"{shown}"' if shown is not None and reject["column"] else shown
     subject = " ".join(filter(None, (reject["column"], shown)))
     return ": ".join(filter(None, (place, subject, reject["reason"])))
 

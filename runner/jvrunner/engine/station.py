@@ -164,7 +164,8 @@ class Station:
                 await self._processor.run()
             await self._finish()
         except BrokenPipeError as error:
-            return error if self.writers or self._loads or not stdout_is_closed() else None
+            only_prints = not self._loads and not any(writer.wired for writer in self.writers.values())
+            return None if only_prints and stdout_is_closed() else error
         except BaseException as error:
             unwanted = isinstance(error, BaseExceptionGroup) and not error.split(_Unwanted)[1]
             if not unwanted:
@@ -173,7 +174,7 @@ class Station:
         return None
 
     async def _finish(self) -> None:
-        if (rejected := self.writers.get("rejected")) and rejected.outlets and not rejected.count:
+        if (rejected := self.writers.get("rejected")) and rejected.wired and not rejected.count:
             from jvrunner.rows.rejects import NO_REJECTS
 
             with suppress(_Unwanted):

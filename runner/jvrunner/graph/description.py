@@ -45,10 +45,12 @@ class Description:
         self.parents: dict[Node, Node] = {}
         """For a processor inside a composite, that composite."""
         self._origins: dict[Node, dict[tuple[Node, Node], Origin]] = {}
+        self._ranks: dict[Node, int] = {}
         self._base = path.absolute().parent.as_uri().removesuffix("/") + "/"
 
     def add(self, subject: Node, predicate: Node, value: Node, origin: Origin) -> None:
         self.graph.add((subject, predicate, value))
+        self._ranks.setdefault(subject, len(self._ranks))
         self._origins.setdefault(subject, {}).setdefault((predicate, value), origin)
 
     def remove(self, subject: Node, predicate: Node | None = None, value: Node | None = None) -> None:
@@ -120,8 +122,8 @@ class Description:
             return origin
         return Origin(Location(shown_path(self.path)), self.path.absolute().parent)
 
-    def position(self, node: Node) -> tuple[Location, str]:
-        return self.origin(node).location, self.labels.get(node) or str(node)
+    def position(self, node: Node) -> tuple[Location, int]:
+        return self.origin(node).location, self._ranks.get(node, 0)
 
     def report(self, kind: str, message: str, hint: str, node: Node, *statement: Node | None) -> None:
         """Record a fault of `node`, at the statement with the given predicate and value if there is one."""
@@ -155,7 +157,7 @@ class Description:
         if self.path.suffix == ".jv" and is_jvm(term):
             return local_name(term)
         for prefix, namespace in self.prefixes.items():
-            if term.startswith(namespace) and "/" not in term[len(namespace) :]:
+            if term.startswith(namespace) and not {"/", "#"}.intersection(term[len(namespace) :]):
                 return f"{prefix}:{term[len(namespace) :]}"
         return f"<{term.removeprefix(self._base)}>"
 

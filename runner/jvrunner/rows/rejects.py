@@ -28,6 +28,8 @@ def rejects_table(
 
     if value is None and isinstance(column, str) and column in rows.schema.names:
         value = rows[column]
+    # In a sheet, null is a cell that the row does not have.
+    is_sheet = rows.schema.names[:2] == ["A", "B"] and not rows.column(0).null_count
     reasons = spread(reason)
     if secrets:
         distinct = reasons.dictionary_encode()
@@ -39,7 +41,9 @@ def rejects_table(
         spread(column),
         as_text(spread(value)),
         reasons,
-        as_text(rows.column(0)) if rows.num_columns == 1 else csv_lines(rows.columns),
+        as_text(rows.column(0))
+        if rows.num_columns == 1
+        else csv_lines(rows.columns, nulls="skip" if is_sheet else "replace"),
     ]
     return pa.record_batch(columns, schema=SCHEMA)
 

@@ -42,8 +42,13 @@ def defused(text: pa.Array) -> pa.Array:
     return pc.if_else(pc.and_not(risky, number), _concatenate("'", text), text)
 
 
-def csv_lines(columns: Sequence[pa.Array], delimiter: str = ",", quote: str = '"', escape: str = '"') -> pa.Array:
-    """Each row as a record of RFC 4180, without its line end. Only cells that need quotes get them."""
+def csv_lines(
+    columns: Sequence[pa.Array], delimiter: str = ",", quote: str = '"', escape: str = '"', nulls: str = "replace"
+) -> pa.Array:
+    """Each row as a record of RFC 4180, without its line end. Only cells that need quotes get them.
+
+    A null is an empty cell, or with `nulls="skip"` no cell.
+    """
     special = set(f"{delimiter}{quote}\r\n")
     pattern = "[" + "".join(rf"\x{{{ord(character):x}}}" for character in special) + "]"
     cells = []
@@ -55,7 +60,7 @@ def csv_lines(columns: Sequence[pa.Array], delimiter: str = ",", quote: str = '"
             enclosed = _concatenate(quote, pc.replace_substring(inner, quote, escape + quote), quote)
             text = pc.if_else(pc.match_substring_regex(text, pattern), enclosed, text)
         cells.append(text)
-    lines = pc.binary_join_element_wise(*cells, delimiter, null_handling="replace")
+    lines = pc.binary_join_element_wise(*cells, delimiter, null_handling=nulls)
     # An empty line is no record to most readers.
     return pc.if_else(pc.equal(lines, ""), quote * 2, lines) if len(cells) == 1 else lines
 

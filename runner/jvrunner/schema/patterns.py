@@ -6,6 +6,8 @@ from jvrunner.schema.expression import ExpressionError
 
 _SPACES = r"\t-\r\p{Zs}\x{2028}\x{2029}\x{FEFF}"
 _PIECE = re.compile(r"\\u[0-9a-fA-F]{4}|\\.|\[\^\]|\(\?<(?=\w)|.", re.DOTALL)
+# Escaped, these are just letters to JavaScript. The others mean something to it or to RE2.
+_PLAIN_LETTERS = "aeghijlmoqyCFGHIJKLMNORTUVXY"
 _RESPELLED = {r"\s": f"[{_SPACES}]", r"\S": f"[^{_SPACES}]", "[^]": "(?s:.)", "(?<": "(?P<"}
 
 
@@ -18,7 +20,7 @@ def to_re2(pattern: str) -> str:
     for piece in _PIECE.findall(pattern):
         if piece.startswith(r"\u") and len(piece) == 6:
             pieces.append(rf"\x{{{piece[2:]}}}")
-        elif len(piece) == 2 and not piece.isascii():
+        elif len(piece) == 2 and (not piece.isascii() or piece[1] in _PLAIN_LETTERS):
             pieces.append(piece[1])
         elif in_class:
             pieces.append(_SPACES if piece == r"\s" else piece)

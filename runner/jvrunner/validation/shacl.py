@@ -43,9 +43,16 @@ def run_shacl(description: Description, catalog: Catalog) -> Graph:
     excused = set(description.faulty)
     results = [_Result(description, catalog, report, node) for node in report.objects(None, SH.result)]
     # A composite goes before its steps, whose faults would repeat its own.
-    for result in sorted(results, key=lambda result: result.focus in description.parents):
-        result.explain(excused)
+    _explain_all(sorted(results, key=lambda result: result.focus in description.parents), excused)
     return report
+
+
+def _explain_all(results: list["_Result"], excused: set[Node]) -> None:
+    """A value of the wrong type is out of every range too, which need not be said."""
+    mistyped = {(each.focus, each.path, each.value) for each in results if each.component == "Datatype"}
+    for result in results:
+        if result.component == "Datatype" or (result.focus, result.path, result.value) not in mistyped:
+            result.explain(excused)
 
 
 class _Result:
@@ -70,14 +77,16 @@ class _Result:
             self._unknown_port()
         elif self._is_echo(excused):
             self._mark_faulty()
-        elif details and not self.message and description.about(self.value or self.focus):
+        elif details and not self.message and self._is_users(self.value or self.focus):
             self._mark_faulty()
-            for detail in details:
-                _Result(description, self.catalog, self.report, detail).explain(excused)
+            _explain_all([_Result(description, self.catalog, self.report, each) for each in details], excused)
         elif self.report.value(self.node, SH.resultSeverity) == SH.Violation:
             description.report(*self._words(), self.focus, self.path, self.value)
         else:
             description.warn(*self._words(), self.focus, self.path, self.value)
+
+    def _is_users(self, node: Node) -> bool:
+        return bool(self.description.about(node)) and not self.description.origin(node).library
 
     def _mark_faulty(self) -> None:
         self.description.faulty.add(self.focus)
@@ -124,6 +133,12 @@ class _Result:
             return kind, self.message
         if self.component == "Datatype" and (datatype := description.value(self.shape, SH.datatype)):
             return kind, f"must be {_DATATYPES.get(datatype) or 'an ' + description.show(datatype)}"
+        if self.component == "NodeKind":
+            plain = description.value(self.shape, SH.nodeKind) == SH.Literal
+            return kind, "must be text or a number" if plain else "must be a name like <this>, or [ … ]"
+        if self.component == "Node" and (shape := description.value(self.shape, SH.node)):
+            paths = [description.show(known.path) for known in self.catalog.properties_of_shape(shape)]
+            return kind, f"must be like [ {' ; '.join(f'{path} …' for path in paths[:2])} ]"
         if self.component == "In":
             choices = description.members(description.value(self.shape, SH["in"]))
             return kind, f"must be one of {', '.join(map(description.show, choices))}"

@@ -1,0 +1,69 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+import jvrunner
+from project import chain
+
+DECLARATION = """ex:Scale a jvm:Processor ; jvm:implementation "scale.py:Scale" ;
+    jvm:reads [ jvm:name "input" ] ; jvm:writes [ jvm:name "output" ] .
+    [] a sh:NodeShape ; sh:targetClass ex:Scale ;
+        sh:property [ sh:path ex:factor ; sh:name "factor" ; sh:datatype xsd:integer ; sh:maxCount 1 ; sh:defaultValue 2 ] ."""
+CODE = """from dataclasses import dataclass
+import jvrunner
+
+@dataclass
+class Scale(jvrunner.Processor):
+    factor: int
+
+    async def run(self):
+        async for number in self.get_reader():
+            await self.get_writer().send(number * self.factor)
+"""
+
+
+def scaled(project, code=CODE, properties=""):
+    project.write("scale.py", code)
+    project.pipeline(DECLARATION, "scale.ttl")
+    return project.table("jvm:Range ; jvm:end 3", f"ex:Scale{properties}", more="<> owl:imports <scale.ttl> .")
+
+
+def test_a_plugin_beside_the_pipeline(project):
+    assert scaled(project) == [0, 2, 4]
+    assert scaled(project, properties=" ; ex:factor 5") == [0, 5, 10]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("factor: int", "factr: int = 1", 'does not take the declared "factor"; did you mean "factr"'),
+        ("factor: int", "factor: int\n    offset: int", 'needs "offset", which the declaration lacks'),
+        ("factor: int", "factor: str", 'takes "factor" as str, but the declaration gives it a'),
+        ("class Scale", "class Scales", "has no class Scale; did you mean Scales"),
+        ("(jvrunner.Processor)", "", "does not extend jvrunner.Processor"),
+        ("async def run", "async def start", "needs a method `async def run"),
+        ("import jvrunner", "import no_such_module", "cannot import scale.py: ModuleNotFoundError"),
+    ],
+)
+def test_a_class_at_odds_with_its_declaration(project, old, new, words):
+    with pytest.raises(jvrunner.InvalidPipeline, match=f"scale.ttl:1: ex:Scale: .*{words}"):
+        scaled(project, CODE.replace(old, new))
+
+
+def test_an_undeclared_port(project):
+    with pytest.raises(jvrunner.RunFailed, match='the writer "outptu", which its declaration lacks; did you mean'):
+        scaled(project, CODE.replace("get_writer()", "get_writer('outptu')"))
+
+
+def test_an_installed_plugin_is_found_through_its_entry_point(project):
+    assert project.cli("new", "times-table").returncode == 0
+    install = ["pip", "install", "--offline", "--no-build-isolation", "--no-deps", "--target", "site", "./times-table"]
+    subprocess.run([sys.executable, "-m", "uv", *install, "--python", sys.executable], check=True, capture_output=True)
+    kind = "<https://example.org/times-table#TimesTable>"
+    project.pipeline(chain("jvm:Range ; jvm:end 3", "<scale>", "jvm:Reporter") + f"<scale> a {kind} .")
+    installed = os.environ | {"PYTHONPATH": "site"}
+    assert project.cli("pipeline.ttl").returncode == 2
+    assert project.cli("pipeline.ttl", env=installed).stdout == "0\n2\n4\n"
+    assert "Multiplies each number" in project.cli("list", env=installed).stdout

@@ -1,0 +1,63 @@
+import shutil
+import sys
+
+import pytest
+
+from project import chain, literal, probe, require
+
+
+def command(*words, more=""):
+    return f"jvm:Command ; jvm:command ( {' '.join(map(literal, words))} )" + f" ; {more}" * bool(more)
+
+
+def test_a_unix_filter(project):
+    assert project.table("jvm:Range ; jvm:end 200000", command("grep", "^1234.$")) == [f"1234{n}" for n in range(10)]
+
+
+def test_arguments_reach_no_shell(project):
+    assert project.table(command("echo", "$HOME; `id` > x")) == ["$HOME; `id` > x"]
+
+
+def test_node_over_json_lines_with_replicas(project):
+    script = """require("readline").createInterface({ input: process.stdin })
+        .on("line", (line) => console.log(JSON.stringify({ twice: 2 * JSON.parse(line).n, by: process.env.BY })))"""
+    options = 'jvm:format "jsonl" ; jvm:replicas 2 ; jvm:environment [ jvm:name "BY" ; jvm:value "nöde" ]'
+    node = command(require(shutil.which("node"), "Node.js"), "-e", script, more=options)
+    rows = project.table(probe("Emit", "({'n': n} for n in range(5000))"), node)
+    assert sorted(rows, key=lambda row: row["twice"]) == [{"twice": 2 * n, "by": "nöde"} for n in range(5000)]
+
+
+def test_arrow_streams(project):
+    script = """import sys, pyarrow as pa
+table = pa.ipc.open_stream(sys.stdin.buffer).read_all().sort_by([("n", "descending")])
+with pa.ipc.new_stream(sys.stdout.buffer, table.schema) as out: out.write_table(table)"""
+    source = probe("Emit", "(pa.record_batch({'n': [n, n + 2]}) for n in range(2))")
+    assert project.table(source, command(sys.executable, "-c", script, more='jvm:format "arrow"')) == [
+        {"n": n} for n in (3, 2, 1, 0)
+    ]
+
+
+def test_a_program_that_stops_reading_ends_its_producer(project):
+    assert project.table("jvm:Range ; jvm:end 1000000000000", command("head", "-n", "2")) == ["0", "1"]
+
+
+def test_an_exit_code_can_be_declared_a_success(project):
+    assert project.table("jvm:Range ; jvm:end 3", command("grep", "x", more="jvm:successCodes ( 0 1 )")) == []
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        (
+            command("sh", "-c", "echo partial; echo out of cheese >&2; exit 3"),
+            "sh exited with code 3, saying:\nout of cheese",
+        ),
+        (command("sh", "-c", "kill -9 $$"), "sh was killed by SIGKILL"),
+        (command("sh", "-c", "echo '{'; echo crashed >&2; exit 1", more='jvm:format "jsonl"'), "crashed"),
+        (command("echo", "{", more='jvm:format "jsonl"'), "a line that is not JSON"),
+        (command("no-such-program"), "no-such-program: No such file or directory"),
+    ],
+)
+def test_its_failure_fails_the_run(project, step, words):
+    assert words in project.failure(chain("jvm:Range ; jvm:end 3", step, "probe:Collect"))
+    assert not (project / "out.jsonl").exists()
