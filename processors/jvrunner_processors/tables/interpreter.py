@@ -49,7 +49,7 @@ def interpret(
     if not row_type or not declared:
         positions = names_of_all(layout)
         unnamed = set(range(len(layout.names))) - set(positions.values())
-        row_type, spelling = RowType(tuple(Column(name, ValueType("text")) for name in positions))
+        row_type = RowType(tuple(Column(name, ValueType("text")) for name in positions))
         # A space after each delimiter belongs to the delimiter.
         spaced = 2 * sum(name.startswith(" ") for name in layout.names) >= len(layout.names) > 1
         spelling = Spelling(trim_text=spaced and spelling.trim_text)
