@@ -175,6 +175,20 @@ def test_a_lost_answer_is_not_taken_for_either_outcome(project, server, listener
     assert len(set(sent) if protocol == "graph-store" else sent) == 1
 
 
+@pytest.mark.parametrize(
+    ("properties", "message"),
+    [
+        ('jvm:url "http://localhost/store?graph=a:b"', "name it with jvm:graph"),
+        ('jvm:url "http://localhost" ; jvm:graph "wells"', "not an absolute IRI"),
+        ('jvm:url "http://localhost" ; jvm:password "hunter2"', "needs a jvm:username"),
+        ('jvm:url "http://localhost" ; jvm:username "ann" ; jvm:token "hunter2"', "has both"),
+    ],
+)
+def test_properties_that_disagree_are_refused_before_the_run(project, properties, message):
+    [fault] = project.faults(through(project, "", f"jvm:SparqlLoader ; {properties}"))
+    assert message in fault.message
+
+
 def test_a_wrong_address_is_explained(project, server):
     assert "must be the server's endpoint" in project.failure(
         through(project, "ex:a ex:p 1 .", f'jvm:SparqlLoader ; jvm:url "{server.url}/query"')

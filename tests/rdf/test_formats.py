@@ -149,9 +149,22 @@ def test_a_bad_file_stops_the_run_and_says_where(project, name, content, message
     assert not (project / "out.nq").exists()
 
 
+def test_long_terms_pass_up_to_the_limit(project):
+    text = "".join(f'<a:{n}> <a:b> "{"x" * 6_000_000}" .\n' for n in range(5))
+    project.run(converting(project, "in.nt", text))
+    assert (project / "out.nq").read_text() == text
+    assert "more than 16 MB" in project.failure(converting(project, "in.nt", f'<a:a> <a:b> "{"x" * 2**24}" .'))
+
+
 def test_brackets_in_json_strings_are_no_nesting(project):
     project.run(converting(project, "in.jsonld", json.dumps({"@id": "a:a", "a:b": '\\"[{' * 50_000})))
     assert [quad.object.value for quad in ox.parse(path=project / "out.nq")] == ['\\"[{' * 50_000]
+
+
+def test_a_download_is_its_own_base(project, listener):
+    listener.answer = lambda request: (200, {}, b"<a> <https://example.org/p> 1 .")
+    project.run(chain(f'jvm:HttpExtractor ; jvm:url "{listener.url}/data/all?key=1"', "jvm:RdfInterpreter", writing()))
+    assert saved(project) == graph(f"<{listener.url}/data/a> ex:p 1 .")
 
 
 def test_relative_iris_follow_the_base(project):

@@ -52,6 +52,13 @@ def test_a_graph_is_validated_whole_across_batches(project):
     assert reported(project, "conforms") == ["true"]
 
 
+def test_a_recursive_shape_follows_a_long_chain(project):
+    data = "".join(f"ex:n{n} ex:next ex:n{n + 1} ." for n in range(20_000))
+    shapes = "ex:Link sh:targetNode ex:n0 ; sh:property [ sh:path ex:next ; sh:node ex:Link ; sh:maxCount 1 ] ."
+    project.run(checking(project, data, "", shapes))
+    assert reported(project, "conforms") == ["true"]
+
+
 def test_graphs_that_do_not_conform_can_be_rejected(project):
     data = f'ex:g {{ ex:ann a ex:Person }} ex:h {{ {BAD} }} ex:g {{ ex:ann ex:name "Ann" }} ex:bob ex:name "Bob" .'
     project.run(checking(project, data, 'jvm:scope "graph" ; jvm:onViolation "reject"'))

@@ -44,33 +44,38 @@ def guard_json(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 def guard_xml(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """pyoxigraph takes XML that breaks off for complete, and expands every entity as it is declared."""
-    parser, prolog, depth = expat.ParserCreate(), b"", 0
+    parser, prolog, depth, in_root = expat.ParserCreate(), b"", 0, False
 
     def enter(*_: object) -> None:
-        nonlocal depth
-        if (depth := depth + 1) > MAX_DEPTH:
+        nonlocal depth, in_root
+        depth, in_root = depth + 1, True
+        if depth > MAX_DEPTH:
             raise refusal(_TOO_DEEP, parser.CurrentLineNumber)
 
     def leave(_: str) -> None:
         nonlocal depth
         depth -= 1
 
-    parser.StartElementHandler, parser.EndElementHandler, parser.ordered_attributes = enter, leave, True
     try:
         for chunk in chunks:
-            if depth == 0:
-                _check_entities(prolog := prolog + chunk)
+            if not in_root:
+                _check_prolog(prolog := prolog + chunk)
+            # Following each element would double the time, so it is done where many more seem to open than close.
+            deepens = chunk.count(b"<") - 2 * chunk.count(b"</") - chunk.count(b"/>") > MAX_DEPTH // 4
+            follow, depth = deepens or not in_root, depth * deepens
+            parser.StartElementHandler, parser.EndElementHandler = (enter, leave) if follow else (None, None)
             parser.Parse(chunk)
-            if depth == 0 and len(prolog) > MAX_PROLOG_BYTES + len(chunk):
-                raise refusal(f"it has more than {MAX_PROLOG_BYTES >> 20} MB outside its root element")
             yield chunk
         parser.Parse(b"", True)
     except expat.ExpatError as error:
-        problem = "it ends before its last element does" if depth and error.code == 3 else expat.ErrorString(error.code)
+        cut_off = in_root and error.code == expat.errors.codes[expat.errors.XML_ERROR_NO_ELEMENTS]
+        problem = "it ends before its last element does" if cut_off else expat.ErrorString(error.code)
         raise refusal(problem, error.lineno) from None
 
 
-def _check_entities(prolog: bytes) -> None:
+def _check_prolog(prolog: bytes) -> None:
+    if len(prolog) > MAX_PROLOG_BYTES:
+        raise refusal(f"it has more than {MAX_PROLOG_BYTES >> 20} MB before its root element")
     sizes: dict[bytes, int] = {}
     total = 0
     for name, *texts in _ENTITY.findall(prolog):

@@ -39,13 +39,21 @@ def _positional(number: str) -> str:
     return {"nan": "NaN", "inf": "INF", "-inf": "-INF"}.get(number) or f"{Decimal(number):f}"
 
 
+def _ipv6_pattern() -> str:
+    group, octet = "[0-9A-Fa-f]{1,4}", "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+    last_two = rf"(?:{group}:{group}|(?:{octet}\.){{3}}{octet})"
+    heads = ["", *(f"(?:(?:{group}:){{0,{count}}}{group})?" for count in range(7))]
+    tails = [*(f"(?:{group}:){{{count}}}{last_two}" for count in range(5, -1, -1)), group, ""]
+    return "|".join([f"(?:{group}:){{6}}{last_two}", *map("::".join, zip(heads, tails, strict=True))])
+
+
 def _iri_pattern(letters: str) -> str:
     """RFC 3987, or without further `letters` RFC 3986."""
 
     def run(also: str) -> str:
         return f"(?:[A-Za-z0-9._~!$&'()*+,;={letters}{also}-]|%[0-9A-Fa-f]{{2}})*"
 
-    authority = rf"//(?:{run(':')}@)?(?:\[[0-9A-Fa-f]*:[0-9A-Fa-f:.]+\]|{run('')})(?::[0-9]*)?"
+    authority = rf"//(?:{run(':')}@)?(?:\[(?:{_ipv6_pattern()})\]|{run('')})(?::[0-9]*)?"
     rootless = f"(?:[A-Za-z0-9._~!$&'()*+,;=:@{letters}-]|%[0-9A-Fa-f]{{2}}){run(':@/')}"
     return f"{SCHEME}(?:{authority}(?:/{run(':@/')})?|/?(?:{rootless})?)(?:\\?{run(':@/?')})?(?:#{run(':@/?')})?"
 

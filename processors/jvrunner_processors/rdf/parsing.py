@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import logging
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,6 +23,7 @@ from jvrunner_processors.rdf.formats import FORMATS, format_to_read
 from jvrunner_processors.rdf.guards import guard_json, guard_turtle, guard_xml, refusal
 from jvrunner_processors.rdf.quads import in_batches, labelled
 
+MAX_CONTEXT_BYTES = 2**27
 _HEAD_BYTES = 2**16
 _NO_BASE = "x-relative:/"
 """JSON-LD drops what it says about a relative IRI in silence. Resolved against this, such IRIs show."""
@@ -48,6 +50,8 @@ def parse(
     feed = _Feed(iter(()))
     try:
         head, content = _opened(chunks)
+        if not head:
+            logging.getLogger("jvrunner").warning("%s is empty", name)
         syntax = syntax or format_to_read(name, head[:8192].decode(errors="ignore"))
         if syntax == "json-ld":
             content = guard_json(_with_contexts(content, contexts) if contexts else content)
@@ -115,16 +119,20 @@ def _as_utf8(head: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 def _with_contexts(chunks: Iterator[bytes], contexts: Mapping[str, Path]) -> Iterator[bytes]:
     """pyoxigraph cannot be given contexts, so they are put into the document."""
+    copied = 0
 
     def local(context: Any, within: tuple[str, ...]) -> list[Any]:
+        nonlocal copied
         if isinstance(context, list):
             return [part for each in context for part in local(each, within)]
         if not isinstance(context, str):
             return [context]
         if context not in contexts or context in within:
             raise Failure(f"no jvm:context stands in for {context}, and nothing is fetched while parsing")
+        if (copied := copied + len(copy := contexts[context].read_bytes())) > MAX_CONTEXT_BYTES:
+            raise Failure(f"its uses of {context} add up to more than {MAX_CONTEXT_BYTES >> 20} MB; name it once")
         try:
-            return local(load(contexts[context].read_bytes(), (*within, context))["@context"], within)
+            return local(load(copy, (*within, context))["@context"], within)
         except (ValueError, KeyError, TypeError):
             raise Failure(f'{shown_path(contexts[context])} is not a JSON object with an "@context"') from None
 

@@ -5,6 +5,7 @@ A batch's metadata may name the document that it is part of, and prefixes that s
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -81,19 +82,33 @@ def in_batches(
     statements: Iterable[ox.Quad] | Iterable[ox.Triple], syntax: ox.RdfFormat = ox.RdfFormat.N_QUADS
 ) -> Iterator[pa.RecordBatch]:
     """At least one batch. pyoxigraph writes lines of `syntax`, N-Triples for triples, and Arrow cuts them up."""
-    rest: Iterator[Any] = iter(statements)
-    size, quads = 64, NO_QUADS
-    while text := ox.serialize(islice(rest, size), format=syntax):
-        yield (quads := _split(text))
-        size = max(1, min(BATCH_QUADS, 8 * size, _BATCH_BYTES * quads.num_rows // len(text)))
-    if quads is NO_QUADS:
-        yield quads
+    earlier = None
+    # One batch is cut up while the next is parsed.
+    with ThreadPoolExecutor(1) as cutter:
+        for text in _as_lines(statements, syntax):
+            later = cutter.submit(_split, text)
+            if earlier:
+                yield earlier.result()
+            earlier = later
+        yield earlier.result() if earlier else NO_QUADS
+
+
+def _as_lines(statements: Iterable[Any], syntax: ox.RdfFormat) -> Iterator[bytes]:
+    """Whole lines, of about a batch's size even where the terms suddenly grow."""
+    rest, count = iter(statements), 64
+    while text := ox.serialize(islice(rest, count), format=syntax):
+        start = 0
+        while start < len(text):
+            end = text.find(b"\n", start + 2 * _BATCH_BYTES) + 1 or len(text)
+            yield text[start:end]
+            start = end
+        count = max(1, min(BATCH_QUADS, 8 * count, _BATCH_BYTES * count // len(text)))
 
 
 def _split(text: bytes) -> pa.RecordBatch:
     lines = pc.split_pattern(pa.array([text]).view(pa.string()), "\n").values[:-1]
-    terms = pc.split_pattern(pc.ascii_rtrim(lines, " ."), " ", max_splits=2)
-    subject, predicate, rest = (pc.list_element(terms, n) for n in range(3))
+    terms = pc.split_pattern(pc.ascii_rtrim(lines, " ."), " ", max_splits=2).values
+    subject, predicate, rest = (terms.take(pa.arange(n, len(terms), 3)) for n in range(3))
     head, last = split_last(rest, " ")
     graph = pa.nulls(len(lines), pa.string())
     if head.null_count < len(head):

@@ -1,9 +1,12 @@
 """Validates quads against SHACL shapes."""
 
 import asyncio
+import os
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -12,15 +15,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure, Processor, counted
-from jvrunner_processors.rdf.quads import (
-    Budget,
-    document_of,
-    labelled,
-)
+from jvrunner_processors.rdf.quads import Budget, document_of, labelled
 from jvrunner_processors.rdf.shapes import SH, Shapes
 
 _SEVERITIES = ["info", "warning", "violation"]
 _MOST_SHOWN = 5
+_HALF_OF_MEMORY = os.sysconf("SC_PHYS_PAGES") // 2 * os.sysconf("SC_PAGE_SIZE")
 
 Batches = list[pa.RecordBatch]
 
@@ -44,7 +44,7 @@ class ShaclValidator(Processor):
                 await self._judge(shapes, name, quads)
 
     async def _judge(self, shapes: Shapes, name: str, quads: Batches) -> None:
-        conforms, report = await asyncio.to_thread(shapes.validate, quads, self.severity)
+        conforms, report = await _validate(shapes, quads, self.severity)
         if self.get_writer("report").wanted:
             await self.get_writer("report").send_many(labelled(part, name, shapes.prefixes) for part in report)
         if conforms or self.on_violation == "pass":
@@ -57,6 +57,26 @@ class ShaclValidator(Processor):
             raise Failure("\n  ".join([verdict, *shown, *[hint] * (count > len(shown))]))
         for part in quads:
             await self.reject(part, f"{verdict}: {shown[0]}")
+
+
+async def _validate(shapes: Shapes, quads: Batches, severity: str) -> tuple[bool, Batches]:
+    """In a thread that a stopped run does not wait for, with a stack for recursive shapes to follow long chains."""
+    verdict: Future[tuple[bool, Batches]] = Future()
+    verdict.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            verdict.set_result(shapes.validate(quads, severity))
+        except BaseException as error:  # A panic of the engine is no Exception.
+            verdict.set_exception(error)
+
+    # A stack takes memory only as it is used.
+    usual = threading.stack_size(min(_HALF_OF_MEMORY, 2**24 + 2**14 * sum(map(len, quads))))
+    try:
+        threading.Thread(target=work, daemon=True).start()
+    finally:
+        threading.stack_size(usual)
+    return await asyncio.wrap_future(verdict)
 
 
 def _units(quads: Batches, scope: str) -> list[tuple[str, Batches]]:
@@ -92,9 +112,8 @@ def _findings(report: Batches, severity: str, prefixes: dict[str, str]) -> tuple
         path = said.get("resultPath", "")
         terms = [said["focusNode"], path * path.startswith("<"), said.get("value", "")[:100] * bool(path)]
         message = said.get("resultMessage", "").rpartition('"')[0][1:].replace('\\"', '"')
-        shown.append(
-            _abbreviated(f"{' '.join(filter(None, terms))}: {message or said['sourceConstraintComponent']}", prefixes)
-        )
+        place = " ".join(filter(None, terms))
+        shown.append(_abbreviated(f"{place}: {message or said['sourceConstraintComponent']}", prefixes))
     return len(results), shown
 
 
