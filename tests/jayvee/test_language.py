@@ -155,6 +155,8 @@ def test_cell_ranges(project, jayvee, block, table):
         ("enclosing: '\"'; enclosingEscape: '';", b'n\n"a"\n', "a"),
         ("enclosingEscape: '\\';", b'n\n"a\\"b"\n', 'a"b'),
         (r'delimiter: "\t"; enoding: "latin1";', b"m\tn\n1\t\xe4\n", "ä"),
+        ('encoding: "utf-16";', "n\nä".encode("utf-16-le"), "ä"),
+        ('encoding: "utf-16";', "\ufeffn\nä".encode("utf-16-le"), "ä"),
     ],
 )
 def test_the_dialect_of_a_csv_file(project, jayvee, settings, data, value):
@@ -200,6 +202,15 @@ def test_unconnected_blocks_warn_and_do_not_run(project, jayvee):
     assert [(found.severity, found.message.split()[0]) for found in jayvee.faults(model(inside=idle))] == [
         ("warning", name) for name in ("Alone", "Unfed", "Typed", "Spare")
     ]
+
+
+def test_a_block_may_stand_outside_its_pipeline(project, jayvee):
+    project.write("in.csv", column(1))
+    assert jayvee.run_both_ways(model(outside=READ).replace(READ, "", 1)) == rows(1)
+    assert {(found.severity, found.kind) for found in jayvee.faults(READ)} == {
+        ("warning", "idle-block"),
+        ("warning", "no-processors"),
+    }
 
 
 def test_a_chain_without_a_loader_warns_and_runs(project, jayvee):

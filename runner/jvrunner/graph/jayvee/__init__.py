@@ -8,7 +8,7 @@ from jvrunner.graph.jayvee.composites import chain_composite, check_nesting, che
 from jvrunner.graph.jayvee.defaults import add_defaults
 from jvrunner.graph.jayvee.definitions import state
 from jvrunner.graph.jayvee.imports import Files, Read, give_iris
-from jvrunner.graph.jayvee.pipes import Wiring
+from jvrunner.graph.jayvee.pipes import chain_pipelines
 from jvrunner.graph.jayvee.source import Source
 from jvrunner.graph.jayvee.syntax import Composite, Pipeline
 from jvrunner.graph.library import load_library
@@ -25,7 +25,6 @@ def read_model(description: Description, path: Path, text: str, read: Read) -> N
         state(binding)
     add_defaults(description, files.bindings)
     composites = [(each, each.definition) for each in files.bindings if isinstance(each.definition, Composite)]
-    pipelines = [(each, each.definition) for each in files.bindings if isinstance(each.definition, Pipeline)]
     for binding, composite in composites:
         chain_composite(binding, composite)
     check_nesting(description, [binding for binding, _ in composites])
@@ -36,7 +35,6 @@ def read_model(description: Description, path: Path, text: str, read: Read) -> N
     catalog = Catalog(description)
     for binding, composite in composites:
         check_ports(binding, composite, catalog)
-    for binding, pipeline in pipelines:
-        Wiring(binding, pipeline, catalog).connect()
-    if not pipelines and path == description.path:
+    chain_pipelines(description, files.bindings, catalog)
+    if path == description.path and not any(isinstance(each.definition, Pipeline) for each in files.bindings):
         source.warn(0, "no-processors", "the model has no pipeline, so nothing runs")

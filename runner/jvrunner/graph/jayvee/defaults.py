@@ -22,6 +22,9 @@ def add_defaults(description: Description, bindings: Iterable[Binding]) -> None:
         # Left out, the delimiter would be told from the data.
         if kind in _SPLIT_CELLS and not description.values(node, JVM.delimiter):
             description.add(node, JVM.delimiter, Literal(","), origin)
+        # To Python this name means that a byte order mark tells the order.
+        if description.value(node, JVM.encoding) == Literal("utf-16"):
+            description.replace((node, JVM.encoding, Literal("utf-16")), Literal("utf-16-le"))
         if kind == JVM.TableTransformer and keeps_rows[block.scope] and not description.values(node, JVM.keepRows):
             description.add(node, JVM.keepRows, Literal(True), origin)
         if kind == JVM.TableInterpreter and description.value(node, JVM.columns) == RDF.nil:

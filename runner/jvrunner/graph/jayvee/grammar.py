@@ -20,7 +20,7 @@ def _string(quote: str) -> str:
 
 # Words are reserved only where they could be meant, so what one release reserved is still a name in the others.
 MODEL = rf"""{EXPRESSION}
-model: (use | publication | published | built_in | pipeline | composite | _definition)*
+model: (use | publication | published | built_in | pipeline | composite | block | _definition)*
 use: "use" (aliases | "*") "from" STRING ";"
 aliases: "{{" (alias ("," alias)* ","?)? "}}"
 alias: NAME ("as" NAME)?

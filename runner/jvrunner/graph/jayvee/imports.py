@@ -31,8 +31,9 @@ class Files:
         if not (model := parse(source)):
             return None
         scope = Scope(source, parent=(imported := Scope(source)))
-        # The pipelines of an imported file do not run.
-        own = scope.define([each for each in model.definitions if each.kind != Kind.PIPELINE or not self._open])
+        # Nothing of an imported file runs.
+        left_out = (Kind.PIPELINE, Kind.BLOCK) if self._open else ()
+        own = scope.define([each for each in model.definitions if each.kind not in left_out])
         self._open.append(source.path.resolve())
         for use in model.uses:
             self._use(imported, use)

@@ -9,8 +9,9 @@ from rdflib import RDF, BNode, Literal
 from rdflib.term import Node
 
 from jvrunner.graph.catalog import Catalog
+from jvrunner.graph.description import Description
 from jvrunner.graph.jayvee.scopes import Binding
-from jvrunner.graph.jayvee.syntax import Container, Kind
+from jvrunner.graph.jayvee.syntax import Block, Composite, Kind, Pipeline
 from jvrunner.graph.vocabulary import JVM
 
 
@@ -30,23 +31,33 @@ def leave_idle(block: Binding, *, quietly: bool) -> None:
         )
 
 
-class Wiring:
-    def __init__(self, binding: Binding, pipeline: Container, catalog: Catalog) -> None:
+def chain_pipelines(description: Description, bindings: list[Binding], catalog: Catalog) -> None:
+    wirings = [_Wiring(each, each.definition, catalog) for each in bindings if isinstance(each.definition, Pipeline)]
+    running = {node for wiring in wirings for chain in wiring.connect() for node in chain}
+    unsound = {wiring.scope for wiring in wirings if not wiring.sound}
+    for block in bindings:
+        is_step = isinstance(block.definition, Block) and not isinstance(block.scope.owner, Composite)
+        if is_step and block.node not in running:
+            leave_idle(block, quietly=block.scope in unsound or block.node in description.faulty)
+
+
+class _Wiring:
+    def __init__(self, binding: Binding, pipeline: Pipeline, catalog: Catalog) -> None:
         self.node, self.pipeline, self.catalog = binding.node, pipeline, catalog
         self.scope, self.source = binding.inner, binding.inner.source
         self.description = self.source.description
-        self.blocks = self.scope.blocks()
         self.pipes: dict[Node, _Link] = {}
         """The one pipe into each block."""
         self.fed: defaultdict[Node, list[Node]] = defaultdict(list)
         self.sound = True
         """False after an error in a pipe, when loose ends would only be its echoes."""
 
-    def connect(self) -> None:
+    def connect(self) -> list[list[Node]]:
+        """State the chains that start at an extractor, and return them."""
         for pipe in self.pipeline.pipes:
             for first, second in pairwise((self.scope.resolve(name, Kind.BLOCK), name) for name in pipe.blocks):
                 self._add(_Link(*first, *second))
-        if all(self._has(node, "input") for node in self.blocks) and self.sound:
+        if self.sound and all(self._has(node, "input") for node in (*self.scope.blocks(), *self.fed)):
             hint = "start it with a block like HttpExtractor or LocalFileExtractor"
             self.source.error(self.pipeline.name, "missing-channel", f"{self.pipeline.name} has no extractor", hint)
             self.sound = False
@@ -55,10 +66,9 @@ class Wiring:
         for chain in chains:
             places = [self.pipes[chain[1]].left, *(self.pipes[node].right for node in chain[1:])]
             self.source.say(self.node, places[0], (JVM.chain, self.source.items([*zip(chain, places, strict=True)])))
-        for node in self.blocks.keys() - {node for chain in chains for node in chain}:
-            leave_idle(self.blocks[node], quietly=not self.sound or node in self.description.faulty)
         if not chains:
             self.description.remove(self.node)
+        return chains
 
     def _has(self, node: Node, port: str) -> bool | None:
         """None for a block of an unknown type."""
@@ -69,7 +79,7 @@ class Wiring:
 
     def _add(self, link: _Link) -> None:
         producer, left, consumer, right = link
-        self.sound &= producer in self.blocks and consumer in self.blocks
+        self.sound &= all(self.scope.find(name, Kind.BLOCK) for name in (left, right))
         if self._has(producer, "output") is False:
             self.source.error(left, "unknown-port", f"{left} has no output to feed {right}", "a loader ends its chain")
         elif self._has(consumer, "input") is False:

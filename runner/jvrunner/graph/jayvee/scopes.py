@@ -14,6 +14,7 @@ from jvrunner.graph.jayvee.syntax import Container, Definition, Kind, ValueType
 from jvrunner.graph.library import built_in_terms
 from jvrunner.graph.vocabulary import JVM, is_jvm, local_name
 
+MAX_GUESSES = 50
 _CLASSES = {Kind.BLOCK_TYPE: "Processor", Kind.VALUE_TYPE: "ValueType", Kind.TRANSFORM: "Transform"}
 _HINTS = {
     Kind.BLOCK: "a pipe joins blocks of its own pipeline",
@@ -71,8 +72,8 @@ class Scope:
                 return binding.node
         if any(_is_built_in(name, kind) for kind in kinds):
             return JVM[name]
-        known = [*self._visible(kinds)]
-        known += [n for n in map(local_name, built_in_terms()) if any(_is_built_in(n, kind) for kind in kinds)]
+        # Each guess looks at every name, which a flood of faults is not worth.
+        known = self._visible(kinds) if len(self.source.description.diagnostics) < MAX_GUESSES else []
         wanted = kinds[0] if len(kinds) == 1 else "definition"
         hint = _HINTS.get(kinds[0], "") if len(kinds) == 1 else f'if it is text, put it in quotes: "{name}"'
         return self.source.error(name, "unknown-name", f"no {wanted} is named {name}{did_you_mean(name, known)}", hint)
@@ -93,8 +94,10 @@ class Scope:
         return root
 
     def _visible(self, kinds: tuple[Kind, ...]) -> list[str]:
-        outer = self.parent._visible(kinds) if self.parent else []
-        return [*outer, *(name for kind, name in self.names if kind in kinds)]
+        own = [name for kind, name in self.names if kind in kinds]
+        if self.parent:
+            return own + self.parent._visible(kinds)
+        return own + [name for name in map(local_name, built_in_terms()) if any(_is_built_in(name, k) for k in kinds)]
 
 
 def _is_built_in(name: str, kind: Kind) -> bool:
