@@ -113,6 +113,10 @@ def test_filters(lake, condition, lines):
         ({"timeInterval": "1h"}, "timeInterval: it needs an aggregationFunction"),
         ({"fill": "linear"}, "fill: it needs a timeInterval"),
         ({"columns": "[temp;MEAN]", "timeInterval": "1ms", "fill": 0, "startDate": 0}, "fill: it would make"),
+        (
+            {"columns": "[temp;MEAN]", "timeInterval": "1ms", "fill": 0, "endDate": T + 4 * 10**6, "groupBy": "line"},
+            "fill: it would make 12,000,000 rows",
+        ),
         ({"limit": -1}, "limit: cannot read"),
         ({"limit": [1, 2]}, "limit: it is given twice"),
         ({"page": 1}, "page: it needs a limit"),

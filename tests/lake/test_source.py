@@ -1,6 +1,7 @@
 import gzip
 import json
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pyarrow as pa
@@ -88,6 +89,7 @@ REFUSED = {
     "torn arrow": (SOUND[:-20], {}, 400),
     "arrow offsets": (SOUND.replace(b"\3\0\0\0\7\0\0\0", b"\3\0\0\x70\7\0\0\0"), {}, 400),
     "no gzip": (b"x" * 100, {"Content-Encoding": "gzip"}, 400),
+    "key": ('{"\\ud800": 1}', {}, 400),
     "type": ("<a/>", {"Content-Type": "application/xml"}, 415),
     "charset": ("a", {"Content-Type": "text/csv; charset=rot13"}, 415),
     "unannounced": (gzip.compress(b"a"), {}, 415),
@@ -189,6 +191,12 @@ def test_without_columns_the_measure_grows_and_a_conflict_is_the_senders(project
         answer = source.post({"time": T, **row})
         assert (answer.status, f'"{next(iter(row))}"' in answer.json["error"]) == (422, True)
     assert rows(project) == [[T, 1.0, None, None], [T, 1.3, ["a", "b"], None], [T, None, None, 2]]
+
+
+def test_rows_grow_old_while_none_arrive(project):
+    load(project, time=[1, time.time() * 1000], value=[1, 2])
+    ingest(project, READINGS, loader('jvm:retention "1d"'))
+    eventually(lambda: values(project) == [2])
 
 
 def test_beyond_loopback_it_needs_a_token(project):

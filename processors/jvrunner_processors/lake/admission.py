@@ -25,7 +25,7 @@ class Admission:
         """A rejection of the rows that cannot be stored, if there are any, and then the others."""
         name, faults = self._layout.time, Faults(batch)
         written = self._column(batch, name, "timestampField")
-        time = _as_time(name, written)
+        time = self._as_time(name, written)
         if time.null_count:
             faults.add(written.is_null(), "is the time, and null", name)
             faults.add(time.is_null(), "is neither a timestamp nor epoch milliseconds", name, written)
@@ -55,21 +55,26 @@ class Admission:
             raise Failure(f'jvm:{role} names "{name}", which the table lacks{hint}')
         return pa.nulls(batch.num_rows, pa.string())
 
+    def _as_time(self, name: str, values: pa.Array) -> pa.Array:
+        """Null for what is no time."""
+        match base_of(values.type):
+            case "timestamp" | "date":
+                return _from_timestamps(name, values)
+            case "integer" | "decimal":
+                return _from_milliseconds(as_base(values, "decimal"))
+            case "text":
+                return _from_text(as_base(values, "text"))
+        if not self._endless:
+            raise Failure(f'jvm:timestampField names "{name}", which is {values.type} and cannot be a time')
+        return pa.nulls(len(values), TIME)
 
-def _as_time(name: str, values: pa.Array) -> pa.Array:
-    """Null for what is no time."""
-    match base_of(values.type):
-        case "timestamp" | "date" if not pa.types.is_dictionary(values.type):
-            try:
-                return values.cast(TIME)
-            except pa.ArrowInvalid:
-                hint = "declare it as jvm:timestamp to have it cut"
-                raise Failure(f'the field "{name}" is finer than the microseconds that are stored; {hint}') from None
-        case "integer" | "decimal":
-            return _from_milliseconds(as_base(values, "decimal"))
-        case "text":
-            return _from_text(as_base(values, "text"))
-    raise Failure(f'jvm:timestampField names "{name}", which is {values.type} and cannot be a time')
+
+def _from_timestamps(name: str, values: pa.Array) -> pa.Array:
+    try:
+        return values.cast(TIME)
+    except pa.ArrowInvalid:
+        hint = "declare it as jvm:timestamp to have it cut"
+        raise Failure(f'the field "{name}" is finer than the microseconds that are stored; {hint}') from None
 
 
 def _from_milliseconds(numbers: pa.Array) -> pa.Array:

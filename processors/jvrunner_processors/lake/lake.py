@@ -13,12 +13,11 @@ import pyarrow as pa
 
 from jvrunner import Failure, did_you_mean, shown_path
 from jvrunner.rows import json_values
-from jvrunner_processors.lake.query.answering import answer
+from jvrunner_processors.lake.query.answering import answer, group_sizes
 from jvrunner_processors.lake.query.database import MEMORY_MEGABYTES, Database
 from jvrunner_processors.lake.query.parameters import Query, Tags
 from jvrunner_processors.lake.query.result import Result
 from jvrunner_processors.lake.query.selection import tags_of
-from jvrunner_processors.lake.query.syntax import Column
 from jvrunner_processors.lake.store.columns import type_name
 from jvrunner_processors.lake.store.layout import Layout, NoMeasure
 from jvrunner_processors.lake.store.measure import NAME, Measure
@@ -80,9 +79,7 @@ class Lake:
         with self._reading(measure) as (layout, parts):
             known = tuple(name for name in layout.dimensions if name in layout.schema.names)
             for tag in tags_of(tags.fields or known, layout, "fields"):
-                count = Column(layout.time, "COUNT", f"rows of {tag.name}")
-                query = Query(tags.start, tags.end, tags.conditions, columns=(count,), group_by=(tag.name,))
-                found = answer(measure, query, layout, parts, connection).to_arrow()[tag.name].combine_chunks()
+                found = group_sizes(tags, (tag.name,), layout, parts, connection).to_arrow()[tag.name].combine_chunks()
                 values[tag.name] = json.loads(f"[{','.join(json_values(found.drop_null()).to_pylist())}]")
         return values
 

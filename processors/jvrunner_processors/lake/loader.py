@@ -42,7 +42,7 @@ class DataLakeLoader(Processor):
                 target.add(rows)
             return rejections
 
-        await target.call(target.check)
+        await target.call(target.open, self.is_endless())
         async for messages in self.get_reader().batches():
             for each in await target.call(stage, messages):
                 await self.reject(each.rows, each.reason, column=each.column, value=each.value)
@@ -61,10 +61,14 @@ class MeasureTarget(Target):
     def __str__(self) -> str:
         return f'measure "{self._measure.name}" in {shown_path(self._measure.folder.parent)}'
 
-    def check(self) -> None:
+    def open(self, endless: bool) -> None:
         """A conflict with the measure as it is shows now, and not only when the first rows have been sent."""
         if stored := self._measure.log.latest().layout:
             stored.joined_by(self._layout)
+            if endless:
+                # Rows grow old while none arrive.
+                self._begun()
+                self._upkeep.nudge()
 
     def add(self, batch: pa.RecordBatch) -> None:
         self._begun().add(storable(batch))
@@ -78,7 +82,7 @@ class MeasureTarget(Target):
     def commit(self) -> Iterable[Written]:
         writing = self._begun()
         self._measure.commit(lambda latest: writing.change_to(latest, self._receipts), writing.scratch)
-        self._upkeep.note_commit()
+        self._upkeep.nudge()
         self.abort()
         return [Written(str(self), writing.rows, address=self._measure.folder.as_uri())]
 

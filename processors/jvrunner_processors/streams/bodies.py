@@ -59,6 +59,8 @@ def read_body(reading: TableReading, body: bytes, kind: str | None, charset: str
             r"set jvm:encoding .*", "name its charset, like Content-Type: text/csv; charset=cp1252", str(error)
         )
         raise Refusal(400, message) from None
+    except UnicodeError:
+        raise Refusal(400, "the name of a column is not valid Unicode") from None
 
 
 def _shown_format(body: bytes) -> str:

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+import pyarrow.compute as pc
+
 from jvrunner_processors.lake.query.buckets import buckets_of
 from jvrunner_processors.lake.query.database import batches
-from jvrunner_processors.lake.query.parameters import BadParameter, Query
+from jvrunner_processors.lake.query.parameters import BadParameter, Query, Rows
 from jvrunner_processors.lake.query.result import Result
 from jvrunner_processors.lake.query.selection import outputs_of, tags_of
 from jvrunner_processors.lake.query.sql import Statement
-from jvrunner_processors.lake.query.syntax import spelled_interval
+from jvrunner_processors.lake.query.syntax import Column, spelled_interval
 from jvrunner_processors.lake.store.layout import Layout
 from jvrunner_processors.lake.store.parts import Part, span_of
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 Range = tuple[int | None, int | None]
 
+MOST_FILLED = 10_000_000
 _WIDENING = 16
 
 
@@ -26,6 +29,8 @@ def answer(name: str, query: Query, layout: Layout, parts: Sequence[Part], conne
     outputs = outputs_of(query, layout, tags)
     parts = _within(parts, query.start, query.end)
     buckets = buckets_of(query, parts)
+    if buckets and query.fill != "none":
+        _check_fill(buckets.count, group_sizes(query, query.group_by, layout, parts, connection).size if tags else 1)
     statement = Statement(query, layout, tags, outputs, buckets)
     headers, tag_names = [layout.time, *(output.header for output in outputs)], [tag.name for tag in tags]
     interval = spelled_interval(buckets.length) if buckets else None
@@ -34,30 +39,53 @@ def answer(name: str, query: Query, layout: Layout, parts: Sequence[Part], conne
         rows = batches(connection, *statement.over(_within(parts, start, end), start, end))
         return Result(name, headers, tag_names, rows, interval=interval, most_rows=query.most_rows)
 
-    is_one_page = query.limit is not None and not tags and not any(output.function for output in outputs)
-    tries = (over(*each) for each in (_growing_ranges(query, parts) if is_one_page else ()))
-    result = next((each for each in tries if each.size == query.limit), None) or over(query.start, query.end)
+    def page(limit: int) -> Result | None:
+        groups, size = 1, limit
+        if tags:
+            sizes = group_sizes(query, query.group_by, layout, parts, connection).to_arrow().columns[-1]
+            on_page = pc.min_element_wise(pc.max_element_wise(pc.subtract(sizes, query.skipped), 0), limit)
+            groups, size = len(sizes), pc.sum(on_page, min_count=0).as_py()
+        tries = (over(*each) for each in _growing_ranges(query, parts, groups * (query.skipped + limit)))
+        return next((each for each in tries if each.size == size), None)
+
+    aggregates = any(output.function for output in outputs)
+    result = (None if aggregates or query.limit is None else page(query.limit)) or over(query.start, query.end)
     if query.most_rows is not None and result.size > query.most_rows:
         problem = f"the answer has {result.size:,} rows, which is more than {query.most_rows:,}"
         raise BadParameter("maximumAmountOfEvents", problem, size=result.size)
     return result
 
 
+def group_sizes(
+    rows: Rows, names: tuple[str, ...], layout: Layout, parts: Sequence[Part], connection: "DuckDBPyConnection"
+) -> Result:
+    """A row for each group."""
+    count = Column(layout.time, "COUNT", " ".join(("rows of", layout.time, *names)))
+    query = Query(rows.start, rows.end, rows.conditions, columns=(count,), group_by=names)
+    return answer("", query, layout, parts, connection)
+
+
+def _check_fill(buckets: int, groups: int) -> None:
+    if (size := buckets * max(groups, 1)) > MOST_FILLED:
+        problem = f"it would make {size:,} rows, and {MOST_FILLED:,} is the most"
+        raise BadParameter("fill", f"{problem}; take a longer timeInterval or a shorter range")
+
+
 def _within(parts: Sequence[Part], start: int | None, end: int | None) -> list[Part]:
     return [part for part in parts if (start is None or part.span[1] >= start) and (end is None or part.span[0] < end)]
 
 
-def _growing_ranges(query: Query, parts: Sequence[Part]) -> Iterator[Range]:
+def _growing_ranges(query: Query, parts: Sequence[Part], wanted: int) -> Iterator[Range]:
     """Ranges at the end of time that the page is counted from. The first that fills the page has the right rows.
 
-    How long the first is follows from how densely rows lie there. This is why the newest rows of a measure
-    come as fast however many older ones it has.
+    The shortest should hold the `wanted` rows, going by how densely rows lie there. This is why the newest rows
+    of a measure come as fast however many older ones it has.
     """
     if not (span := span_of(parts)):
         return
     start = span[0] if query.start is None else max(span[0], query.start)
     end = span[1] + 1 if query.end is None else min(span[1] + 1, query.end)
-    wanted, newest_first = query.skipped + (query.limit or 0), query.order == "DESC"
+    newest_first = query.order == "DESC"
     rows, first, last = 0, span[1], span[0]
     for part in sorted(parts, key=lambda part: -part.span[1] if newest_first else part.span[0]):
         rows, first, last = rows + part.rows, min(first, part.span[0]), max(last, part.span[1])

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from itertools import count
 
 from jvrunner_processors.lake.query import syntax
-from jvrunner_processors.lake.query.parameters import BadParameter, Query
+from jvrunner_processors.lake.query.parameters import Query
 from jvrunner_processors.lake.store.parts import Part, span_of
 
 AUTO_POINTS = 2000
-MOST_FILLED = 1_000_000
 _ROUND = "1ms 2ms 5ms 10ms 20ms 50ms 100ms 200ms 500ms 1s 2s 5s 10s 15s 30s 1m 2m 5m 10m 15m 30m 1h 2h 3h 6h 12h 1d 2d"
 
 
@@ -41,11 +40,7 @@ def buckets_of(query: Query, parts: Sequence[Part]) -> Buckets | None:
     if query.start is None and not parts:
         first = last + 1
     choices = (Buckets(length, first, last) for length in _lengths(query.interval))
-    buckets = next(each for each in choices if each.count <= AUTO_POINTS or not query.auto_aggregate)
-    if filling and buckets.count > MOST_FILLED:
-        problem = f"it would make {buckets.count:,} buckets a group, and {MOST_FILLED:,} is the most"
-        raise BadParameter("fill", f"{problem}; take a longer timeInterval or a shorter range")
-    return buckets
+    return next(each for each in choices if each.count <= AUTO_POINTS or not query.auto_aggregate)
 
 
 def _lengths(wanted: int | None) -> Iterator[int]:

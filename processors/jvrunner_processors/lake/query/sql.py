@@ -26,7 +26,7 @@ _AGGREGATES = {
     "COUNT": "count({0})",
     "FIRST": "(min({{'t': c0, 'v': {0}}}) FILTER ({0} IS NOT NULL)).v",
     "LAST": "(max({{'t': c0, 'v': {0}}}) FILTER ({0} IS NOT NULL)).v",
-    "MODE": "list_min(list_transform(map_entries(histogram({0})), lambda e: {{'n': -e.value::BIGINT, 'v': e.key}})).v",
+    "MODE": "(min({{'n': -n{0}, 'v': {0}}}) FILTER ({0} IS NOT NULL)).v",
     "SUM": "sum({0})",
     "MEDIAN": "median({0})",
     "STDDEV": "if(bool_and(isfinite({0}::DOUBLE)), stddev_samp({0}) FILTER (isfinite({0}::DOUBLE)), NULL)",
@@ -55,24 +55,29 @@ class Statement:
         return text, self._values
 
     def _answer(self) -> str:
-        tags = [f"{self._column(tag)} AS {name}" for tag, name in zip(self.tags, self._groups, strict=True)]
-        values = [f"{self._value(output)} AS v{n}" for n, output in enumerate(self.outputs)]
+        keys = [self._column(tag) for tag in self.tags]
+        columns = [f"{key} AS {name}" for key, name in zip(keys, self._groups, strict=True)]
+        columns += [f"{self._value(output)} AS v{n}" for n, output in enumerate(self.outputs)]
         if buckets := self.buckets:
             origin, length = self._bind(buckets.origin), self._bind(buckets.length)
-            number = f"(epoch_us(c0) - {origin}) // {length} AS k"
-            rows = f"SELECT {_list(number, *tags, *values)} FROM source GROUP BY ALL"
+            number = f"(epoch_us(c0) - {origin}) // {length}"
+            rows = f"SELECT {_list(f'{number} AS k', *columns)} FROM {self._source(number, *keys)} GROUP BY ALL"
             rows = rows if self.query.fill == "none" else self._filled(rows, buckets)
             rows = f"SELECT make_timestamptz({origin} + k * {length}) AS t, * EXCLUDE (k) FROM ({rows})"
         elif any(output.function for output in self.outputs):
             time = "min(c0)" if self.query.start is None else self._time(self.query.start)
+            rows = f"SELECT {_list(f'{time} AS t', *columns)} FROM {self._source(*keys)} GROUP BY ({_list(*keys)})"
             # That there is nothing to count is an answer. A mean of nothing is not.
-            having = "" if any(output.function == "COUNT" for output in self.outputs) else "HAVING count(*) > 0"
-            rows = (
-                f"SELECT {_list(f'{time} AS t', *tags, *values)} FROM source GROUP BY ({_list(*self._groups)}) {having}"
-            )
+            rows += "" if any(output.function == "COUNT" for output in self.outputs) else " HAVING count(*) > 0"
         else:
-            rows = f"SELECT {_list('c0 AS t', *tags, *values)} FROM source"
+            rows = f"SELECT {_list('c0 AS t', *columns)} FROM source"
         return self._paged(rows)
+
+    def _source(self, *keys: str) -> str:
+        """With how often each value of c1 occurs under its keys as nc1, and so on, wherever a mode is wanted."""
+        columns = {self._column(output.field) for output in self.outputs if output.function == "MODE"}
+        counts = (f"count(*) OVER (PARTITION BY {_list(*keys, column)}) AS n{column}" for column in columns)
+        return f"(SELECT {_list('*', *counts)} FROM source)"
 
     def _paged(self, rows: str) -> str:
         query, groups, values = self.query, self._groups, [f"v{n}" for n in range(len(self.outputs))]

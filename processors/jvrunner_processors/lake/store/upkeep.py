@@ -21,13 +21,13 @@ from jvrunner_processors.lake.store.snapshot import Snapshot
 from jvrunner_processors.lake.store.times import now
 from jvrunner_processors.lake.store.writing import concatenated
 
-FAN_IN = 16
-"""Parts are merged once there are this many of about one size, so a row is rewritten three times at most."""
+FAN_IN = 32
+"""Parts are merged once there are this many of about one size, so a row is rewritten only a few times."""
 CHECKPOINT_COMMITS = 100
 KEPT_COMMITS = 500
 GRACE_SECONDS = 300
 """How long other tools may go on reading files that were replaced."""
-_TIERS = [PART_BYTES // 4 // FAN_IN**power for power in (2, 1, 0)]
+_TIERS = [PART_BYTES // 8 // FAN_IN**power for power in (2, 1, 0)]
 _IDLE_SECONDS = 30
 
 
@@ -38,21 +38,22 @@ class Upkeep:
         self._measure = measure
         self._retention = None if retention_seconds is None else int(retention_seconds * 1e6)
         self._slack = 0
-        self._commits = self._checkpointed = 0
+        self._nudges = self._checkpointed = 0
         self._next_sweep = 0.0
         self._due, self._closing = threading.Event(), False
         self._thread = threading.Thread(target=self._work, name=f"upkeep of {measure.name}", daemon=True)
 
-    def note_commit(self) -> None:
-        if not self._commits:
+    def nudge(self) -> None:
+        """Call it after each commit. The first call starts the work, which then goes on without any."""
+        if not self._nudges:
             self._thread.start()
-        if self._commits % (FAN_IN // 2) == 0:
+        if self._nudges % (FAN_IN // 4) == 0:
             self._due.set()
-        self._commits += 1
+        self._nudges += 1
 
     def close(self) -> None:
         """Returns after a last round, which is all the upkeep that a short run gives."""
-        if self._commits:
+        if self._nudges:
             self._closing = True
             self._due.set()
             self._thread.join()
@@ -64,7 +65,7 @@ class Upkeep:
             self._due.clear()
             last = self._closing
             try:
-                with suppress(BlockingIOError), locked(self._measure.private, wait=False):
+                with locked(self._measure.private):
                     self._round()
             except Exception as error:  # The rows are safe, and the next round tries again.
                 logging.getLogger("jvrunner").warning('could not tidy the measure "%s": %s', self._measure.name, error)
@@ -83,8 +84,9 @@ class Upkeep:
                 table = concatenated([part.read(snapshot.layout.schema) for part in small])
                 self._replace("OPTIMIZE", small, table, snapshot.layout, scratch)
         if time.monotonic() >= self._next_sweep:
-            measure.sweep(GRACE_SECONDS)
-            self._next_sweep = time.monotonic() + _IDLE_SECONDS
+            with suppress(BlockingIOError):
+                measure.sweep(GRACE_SECONDS)
+                self._next_sweep = time.monotonic() + _IDLE_SECONDS
 
     def _expire(self, cutoff: int, scratch: Scratch) -> None:
         snapshot = self._measure.log.latest()

@@ -90,7 +90,7 @@ class Writing:
 
 def concatenated(tables: list[pa.Table]) -> pa.Table:
     """Null where a table lacks a column."""
-    return tables[0] if len(tables) == 1 else pa.concat_tables(tables, promote_options="default").combine_chunks()
+    return tables[0] if len(tables) == 1 else pa.concat_tables(tables, promote_options="default")
 
 
 def _last_of_each(table: pa.Table, key: tuple[str, ...]) -> pa.Table:
