@@ -110,6 +110,7 @@ def test_every_kind_of_value_comes_back(project):
         "172800000",
         "1970-01-03T01:00:00+01:00",
         "3.1.1970",
+        "19700103",
         date(1970, 1, 3),
         datetime(1970, 1, 3),
     ],
@@ -117,6 +118,15 @@ def test_every_kind_of_value_comes_back(project):
 def test_the_ways_to_give_a_time(project, time):
     load(project, time=[time])
     assert rows(project) == [[172_800_000]]
+
+
+def test_epoch_seconds_get_a_warning_that_says_how_to_read_them(project, caplog):
+    load(project, time=[1_700_000_000])
+    assert 'jvm:dateFormat "%s"' in caplog.text
+    project.write("in.csv", "time\n1700000000\n")
+    declared = 'jvm:columns ( [ jvm:name "time" ; jvm:type jvm:timestamp ; jvm:dateFormat "%s" ] )'
+    project.run(chain(f'jvm:TableExtractor ; jvm:source "in.csv" ; {declared}', loader()))
+    assert rows(project) == [[1_700_000_000], [1_700_000_000_000]]
 
 
 def test_rows_without_a_time_or_a_key_are_rejected_with_their_line(project):

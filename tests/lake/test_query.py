@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pytest
 
 from jvrunner_processors.lake import BadParameter, Lake, UnknownMeasure
-from lake.lakes import commit, groups, load, rows, target
+from lake.lakes import commit, groups, load, loading, rows, target
 from project import JVRUNNER
 
 T = 1_360_000_000_000
@@ -164,6 +164,16 @@ def test_a_page_reads_only_the_files_at_its_end_of_time(project):
     oldest.unlink()
     assert rows(project, order="DESC", limit=2, page=1) == [[T + 99_997, 9997], [T + 99_996, 9996]]
     assert rows(project, order="DESC", limit=2, filter="[v;=;0]") == [[T + 90_000, 0], [T + 60_000, 0]]
+
+
+def test_the_widest_measure_can_be_paged(project):
+    fields = {f"c{n}": [1, 2, 2] for n in range(1999)}
+    load(project, time=[0, 0, 1], **fields)
+    lake = Lake(project / "lake")
+    assert groups(lake.query("m", limit=1, page=1)) == {"default": [[0] + [2] * 1999]}
+    assert groups(lake.query("m", groupBy="c0", limit=1, page=1)) == {"c0 = 2": [[1] + [2] * 1998]}
+    assert lake.query("m").size == 3
+    assert "at most 2,000 fields" in project.failure(loading(project, time=[2], more_still=[1]))
 
 
 def test_auto_aggregation_picks_the_shortest_round_interval(project):

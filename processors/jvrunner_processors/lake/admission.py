@@ -1,5 +1,6 @@
 """Gives each row its time, and parts those that a measure can hold from those that it cannot."""
 
+import logging
 from typing import Any
 
 import pyarrow as pa
@@ -15,11 +16,16 @@ from jvrunner_processors.lake.store.layout import Layout
 from jvrunner_processors.tables.faults import Faults
 
 _DAY_FIRST_OR_MONTH_FIRST = r"\s*\d\d?[-/].*"
+_COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
+_NO_TIME = "is neither epoch milliseconds nor a timestamp; declare the column to give it a jvm:dateFormat"
+_LIKE_SECONDS = range(10**12, 4 * 10**12)
+"""Where the years 2001 to 2096 end up, if their epoch seconds are read as milliseconds."""
 
 
 class Admission:
     def __init__(self, layout: Layout, retention_seconds: float | None, *, endless: bool) -> None:
         self._layout, self._retention, self._endless = layout, retention_seconds, endless
+        self._warned = False
 
     def split(self, batch: pa.RecordBatch) -> list[Any]:
         """A rejection of the rows that cannot be stored, if there are any, and then the others."""
@@ -28,14 +34,18 @@ class Admission:
         time = self._as_time(name, written)
         if time.null_count:
             faults.add(written.is_null(), "is the time, and null", name)
-            faults.add(time.is_null(), "is neither a timestamp nor epoch milliseconds", name, written)
+            faults.add(time.is_null(), _NO_TIME, name, written)
         earliest = times.EARLIEST if self._retention is None else times.now() - int(self._retention * 1e6)
         microseconds = time.cast(pa.int64())
         first, last = pc.min_max(microseconds).as_py().values()
-        if first is not None and (first < max(earliest, times.EARLIEST) or last > times.LATEST):
+        if first is not None and not max(earliest, times.EARLIEST) <= first <= last <= times.LATEST:
             beyond = pc.or_(pc.less(microseconds, times.EARLIEST), pc.greater(microseconds, times.LATEST))
             faults.add(beyond, "is not in the years 1 to 9999; a number counts milliseconds", name, written)
             faults.add(pc.less(microseconds, earliest), "is older than jvm:retention allows", name, written)
+        if first is not None and first in _LIKE_SECONDS and last in _LIKE_SECONDS and not self._warned:
+            self._warned = True
+            hint = 'if it counts seconds, declare it as jvm:timestamp with jvm:dateFormat "%s"'
+            logging.getLogger("jvrunner").warning('the times in "%s" are in January 1970; %s', name, hint)
         for field in self._layout.key:
             if pa.types.is_nested((values := self._column(batch, field, "key")).type):
                 raise Failure(f'jvm:key names "{field}", which holds several values in each row')
@@ -86,8 +96,8 @@ def _from_milliseconds(numbers: pa.Array) -> pa.Array:
 
 
 def _from_text(text: pa.Array) -> pa.Array:
-    """What could be read in two ways, like 03/04/2024 or 20240304, is left to a declared column."""
-    is_number = matching(text, r"-?\d+(\.\d+)?")
-    numbers = only(pc.and_not(is_number, matching(text, r"\d{8}")), text).cast(pa.float64())
+    """Whether 03/04/2024 is in March or April is for a declared column to say."""
+    is_number = pc.and_not(matching(text, r"-?\d+(\.\d+)?"), matching(text, _COMPACT_DATE))
     spelled = only(pc.invert(pc.or_(is_number, matching(text, _DAY_FIRST_OR_MONTH_FIRST))), text)
-    return pc.coalesce(_from_milliseconds(numbers), CellReader("timestamp", "", Spelling()).read(spelled)[0])
+    moments, _ = CellReader("timestamp", "", Spelling()).read(spelled)
+    return pc.coalesce(_from_milliseconds(only(is_number, text).cast(pa.float64())), moments)

@@ -5,6 +5,10 @@ import { $, isoTime, parsedTime } from "./elements.js";
 const COLOURS = ["#3b74f0", "#f08c1a", "#14a38b", "#d6457f", "#8b5cf6", "#7f9c1c", "#1fa7d6", "#c2522d", "#8590a3", "#c9a400"];
 const FEW_POINTS = 60;
 const LEGEND_ABOVE = 8;
+const ROOM_FOR_LEGEND = 600;
+const LONGEST_TITLE = 24;
+
+const shortened = (text) => (text.length > LONGEST_TITLE ? `${text.slice(0, LONGEST_TITLE - 1)}…` : text);
 
 /** Plotly reads some markup in labels. */
 const plain = (text) => text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -50,7 +54,7 @@ function layoutOf(result, columns, range, revision) {
     {
       ...axis,
       fixedrange: true,
-      title: { text: plain(name), standoff: 10, font: { size: 12, color: text } },
+      title: { text: plain(shortened(name)), standoff: 10, font: { size: 12, color: text } },
       domain: [Math.max(0, 1 - ((n + 1) * (1 + gap)) / columns.length + gap), 1 - (n * (1 + gap)) / columns.length],
     },
   ]);
@@ -72,7 +76,7 @@ function layoutOf(result, columns, range, revision) {
     plot_bgcolor: card,
     hovermode: few ? "x unified" : "closest",
     hoverlabel: { bgcolor: card, bordercolor: line, font: { color: text }, namelength: 60 },
-    showlegend: Boolean(result.groupingTags),
+    showlegend: Boolean(result.groupingTags) && (few || $("chart").clientWidth >= ROOM_FOR_LEGEND),
     // Lines that were hidden stay so through a refresh.
     legend: { uirevision: revision, tracegroupgap: 0, ...(few && { orientation: "h", x: 0, y: 1, yanchor: "bottom" }) },
   };

@@ -32,6 +32,7 @@ _AGGREGATES = {
     "STDDEV": "if(bool_and(isfinite({0}::DOUBLE)), stddev_samp({0}) FILTER (isfinite({0}::DOUBLE)), NULL)",
     "SPREAD": "max({0}){1} - min({0})",
 }
+_MANY_COLUMNS = 64
 _TYPES = {"text": "VARCHAR", "integer": "BIGINT", "decimal": "DOUBLE", "timestamp": "TIMESTAMPTZ", "binary": "BLOB"}
 
 
@@ -89,12 +90,16 @@ class Statement:
         if query.missing == "ignore" and values:
             text += " WHERE COLUMNS('^v') IS NOT NULL"
         if not groups:
-            return f"{text} ORDER BY {order} LIMIT {self._bind(query.limit)} OFFSET {self._bind(query.skipped)}"
+            return f"{text} ORDER BY {order} LIMIT {self._limit(query.limit)} OFFSET {self._bind(query.skipped)}"
         if query.limit is not None or query.skipped:
             text = f"FROM (SELECT *, row_number() OVER (PARTITION BY {_list(*groups)} ORDER BY {order}) AS n {text}"
-            last = "" if query.limit is None else f" QUALIFY n <= {self._bind(query.skipped + query.limit)}"
+            last = "" if query.limit is None else f" QUALIFY n <= {self._limit(query.skipped + query.limit)}"
             text = f"SELECT * EXCLUDE (n) {text}{last}) WHERE n > {self._bind(query.skipped)}"
         return f"{text} ORDER BY {_list(*groups, order)}"
+
+    def _limit(self, rows: int | None) -> str:
+        """Given a constant, DuckDB keeps the best rows in half a megabyte for each column. Otherwise it sorts."""
+        return self._bind(rows) if len(self.outputs) <= _MANY_COLUMNS else f"(SELECT {self._bind(rows)}::BIGINT)"
 
     def _filled(self, rows: str, buckets: Buckets) -> str:
         """Every bucket for every group: between the dates that were given, else between the first and last row."""

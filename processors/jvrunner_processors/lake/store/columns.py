@@ -8,7 +8,7 @@ from jvrunner import Failure
 from jvrunner.rows import as_text
 
 TIME = pa.timestamp("us", "UTC")
-MOST_COLUMNS = 10_000
+MOST_COLUMNS = 2000
 
 _TYPES = [
     (pa.string(), "string", "text"),
