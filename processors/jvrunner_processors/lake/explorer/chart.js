@@ -2,7 +2,7 @@
 
 import { $, isoTime, parsedTime } from "./elements.js";
 
-const COLOURS = ["#3b74f0", "#f08c1a", "#14a38b", "#d6457f", "#8b5cf6", "#7f9c1c", "#1fa7d6", "#c2522d", "#8590a3", "#c9a400"];
+const COLOURS = "#3b74f0 #f08c1a #14a38b #d6457f #8b5cf6 #7f9c1c #1fa7d6 #c2522d #8590a3 #c9a400".split(" ");
 const FEW_POINTS = 60;
 const LEGEND_ABOVE = 8;
 const ROOM_FOR_LEGEND = 600;
@@ -43,7 +43,7 @@ export async function drawChart(result, range, revision, zoom) {
 
 function layoutOf(result, columns, range, revision) {
   const style = getComputedStyle(document.body);
-  const [card, line, text, muted] = ["card", "line", "text", "muted"].map((name) => style.getPropertyValue(`--${name}`));
+  const [card, line, text, muted] = ["card", "line", "text", "muted"].map((n) => style.getPropertyValue(`--${n}`));
   const few = result.total <= LEGEND_ABOVE;
   const axis = { gridcolor: line, zeroline: false, automargin: true, ticklabelstandoff: 4 };
   const height = Math.max(380, 170 * columns.length + 70);

@@ -11,8 +11,8 @@ let shown = "";
 
 /** `change` takes what differs from the present view. `suggest` gives the values of a field. */
 export function connectControls(change, suggest) {
-  const named = (name) => new Option(name === "STDDEV" ? "Standard deviation" : name[0] + name.slice(1).toLowerCase(), name);
-  $("aggregate").append(new Option("None: every row", ""), ...FUNCTIONS.map(named));
+  const worded = (name) => (name === "STDDEV" ? "Standard deviation" : name[0] + name.slice(1).toLowerCase());
+  $("aggregate").append(new Option("None: every row", ""), ...FUNCTIONS.map((name) => new Option(worded(name), name)));
   for (const name of ["aggregate", "interval", "fill", "refresh"]) {
     $(name).onchange = () => change({ [name]: $(name).value.trim() });
   }

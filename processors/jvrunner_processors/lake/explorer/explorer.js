@@ -50,7 +50,7 @@ async function show(signal) {
   const sizes = await questions.sizes();
   if (!sizes.length) return `No row matches the time range and filter. The measure has rows ${spanOf(measure)}.`;
   if (view.aggregate && !questions.columns.length) return `Pick a column that has a ${view.aggregate.toLowerCase()}.`;
-  const crowded = sizes.length > MOST_GROUPS && `${counted(sizes.length, "group")} are too many to draw. Add a filter, or group by less.`;
+  const crowded = whyTooMany(sizes.length);
   if (crowded && view.aggregate) return crowded;
   const noChart = crowded || whyNoChart(questions.drawn);
   const [chart, page] = await Promise.all([noChart ? null : questions.chart(sizes), questions.page(sizes)]);
@@ -66,14 +66,16 @@ async function show(signal) {
   $("chart-title").textContent = counted(total, "row") + (buckets || "");
   if (chart) {
     const { startDate, endDate } = rangeOf(view, measure);
-    const range = startDate || endDate ? [startDate || measure.firstTime, endDate || measure.lastTime].map(Number) : null;
-    await drawChart(chart, range, [view.measure, ...view.groups].join(), (start, end) => change({ last: "", start, end }));
+    const ends = [startDate || measure.firstTime, endDate || measure.lastTime].map(Number);
+    const zoom = (start, end) => change({ last: "", start, end });
+    await drawChart(chart, startDate || endDate ? ends : null, [view.measure, ...view.groups].join(), zoom);
   }
 }
 
 function chooseMeasure(measures) {
   const names = measures.map(({ measureName }) => measureName);
-  const measure = view.measure ? measures[names.indexOf(view.measure)] : measures.find(({ count }) => count) ?? measures[0];
+  const first = measures.find(({ count }) => count) ?? measures[0];
+  const measure = view.measure ? measures[names.indexOf(view.measure)] : first;
   if (names.join("/") !== [...$("measure").options].map(({ value }) => value).join("/")) {
     $("measure").replaceChildren(...options(names));
   }
@@ -84,6 +86,10 @@ function chooseMeasure(measures) {
   if (measure?.error) throw new Error(measure.error);
   if (!measure && view.measure) throw new Error(`There is no measure "${view.measure}" in this lake.`);
   return measure;
+}
+
+function whyTooMany(groups) {
+  return groups > MOST_GROUPS ? `${counted(groups, "group")} are too many to draw. Filter, or group by less.` : "";
 }
 
 function whyNoChart(columns) {

@@ -71,7 +71,8 @@ export class Questions {
   table() {
     const { groups, order, aggregate } = this.view;
     if (!aggregate) return { columns: listed([this.measure.timestampField, ...groups, ...this.columns]), order };
-    return { columns: listed(this.columns), aggregationFunction: aggregate, order, ...this.grouping(), ...this.buckets() };
+    const aggregated = { aggregationFunction: aggregate, ...this.grouping(), ...this.buckets() };
+    return { columns: listed(this.columns), order, ...aggregated };
   }
 
   grouping() {
