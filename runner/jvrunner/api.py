@@ -32,7 +32,7 @@ class Options:
     workers: int = 1
     """The processes to spread unpinned processors over."""
     ray: str | None = None
-    """The address of a Ray cluster to run hosts on, or "" for the one that is running."""
+    """The address of a Ray cluster to run hosts on. "auto" is the one running here, and "local" starts one."""
     rejects: File = "rejected"
     """The folder for files of rejected rows."""
     provenance: File | None = None

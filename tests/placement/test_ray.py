@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import secrets
 import shutil
 import signal
 import subprocess
@@ -15,7 +16,11 @@ import pytest
 from project import JVRUNNER, chain, probe, require
 
 HEAD, WORKER = "10.99.0.1", "10.99.0.2"
-ENVIRONMENT = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DISABLE_IMPORT_WARNING": "1"}
+ENVIRONMENT = os.environ | {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),
+}
 WHERE = "[x, os.readlink('/proc/self/ns/net')]"
 
 pytestmark = [pytest.mark.xdist_group("ray"), pytest.mark.timeout(240)]
@@ -74,13 +79,13 @@ def test_a_host_runs_on_the_node_that_has_its_resource(cluster, project):
 
 
 def test_plugin_files_are_shipped(cluster, project):
-    project.write("beside.py", "WORD = 'shipped'")
+    project.write("code/beside.py", "WORD = 'shipped'")
     project.write(
-        "plugin.py",
+        "code/plugin.py",
         "import beside, jvrunner\nclass Where(jvrunner.Processor):\n"
         " async def run(self): await self.get_writer().send([beside.WORD, beside.__file__])",
     )
-    declared = 'ex:Where a jvm:Processor ; jvm:implementation "plugin.py:Where" ; jvm:writes [] .'
+    declared = 'ex:Where a jvm:Processor ; jvm:implementation "code/plugin.py:Where" ; jvm:writes [] .'
     done = run_on(cluster, project, declared + chain('ex:Where ; jvm:resource [ jvm:name "far" ]', "probe:Collect"))
     assert done.returncode == 0, done.stderr
     ((word, file),) = project.collected()
@@ -100,3 +105,14 @@ def test_a_missing_extra_names_the_command_that_installs_it(project):
     project.pipeline(chain("jvm:Range ; jvm:end 3", "jvm:Reporter"))
     done = project.cli("--ray", "pipeline.ttl", env=os.environ | {"PYTHONPATH": "hidden"})
     assert done.returncode == 2 and "pip install '.[ray]'" in done.stderr
+
+
+def test_without_an_address_a_ray_of_its_own_listens_on_loopback_alone(cluster, project):
+    def listening(output):
+        return {line.split()[3] for line in output.splitlines()}
+
+    before = ip("netns", "exec", cluster, "ss", "-Hltn")
+    project.pipeline(chain('jvm:Command ; jvm:host "x" ; jvm:command ( "ss" "-Hltn" )', "jvm:Reporter"))
+    command = ["ip", "netns", "exec", cluster, *JVRUNNER, "pipeline.ttl", "--ray"]
+    during = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=True).stdout
+    assert {"127.0.0.1" in address for address in listening(during) - listening(before)} == {True}

@@ -62,6 +62,8 @@ class PostgresLoader(Processor):
 
 
 class PostgresDatabase(Database):
+    remote = True
+
     def __init__(self, host: str, port: int, name: str, username: str, password: str | None) -> None:
         super().__init__()
         self._address = f"postgresql://{host}:{port}/{quote(name)}"

@@ -23,6 +23,8 @@ from jvrunner_processors.rdf.writers.layout import default_and_named, nested, st
 class RemoteGraphs(Target):
     """Collects the body of the request in a temporary file. A transaction in which nothing arrives sends none."""
 
+    remote = True
+
     def __init__(self, server: Server, graph: str | None, replace: bool) -> None:
         self.server, self.replace = server, replace
         self.graph = graph and f"<{graph}>"

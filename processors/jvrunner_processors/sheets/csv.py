@@ -104,7 +104,10 @@ class _Parser:
 
     def _batches(self, records: bytes) -> Iterator[pa.RecordBatch]:
         if not self._width:
-            widths = [line.count(self._delimiter.encode()) + 1 for line in records[: 2**18].splitlines()[:50]]
+            widths = [
+                line.count(self._delimiter.encode()) + 1
+                for line in records[: 2**18].split(b"\n" if b"\n" in records else b"\r", 50)[:50]
+            ]
             self._width = min(max(widths, key=widths.count), MAX_COLUMNS)
         odd: defaultdict[int, dict[int, str]] = defaultdict(dict)
 

@@ -1,12 +1,15 @@
 """The command line."""
 
 import gc
+import io
 import sys
 
 
 def main() -> None:
     # Start-up makes many objects and no garbage, so collecting during it is a quarter of its time wasted.
     gc.disable()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Data is UTF-8, whatever the locale.
     from jvrunner.cli.app import dispatch
 
     dispatch(sys.argv[1:])

@@ -21,12 +21,15 @@ from jvrunner.planning import Copy, Plan
 SCHEDULING_SECONDS = 60
 # Ray reads these as it is imported.
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DEDUP_LOGS": "0"}
+# Whatever its name says, this is Ray's switch for listening on loopback alone, on Linux too.
+_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 @asynccontextmanager
 async def connect(address: str, plan: Plan) -> AsyncIterator["Cluster"]:
-    """`address` is as for `ray.init`, but "" takes the cluster that is running, or else starts one."""
-    for name, value in _QUIET.items():
+    """`address` is as for `ray.init`, "auto" included. "" is RAY_ADDRESS, or else a Ray of this run's own."""
+    address = address or os.environ.get("RAY_ADDRESS", "local")
+    for name, value in (_QUIET | (_ON_LOOPBACK if address == "local" else {})).items():
         os.environ.setdefault(name, value)
     try:
         ray = await asyncio.to_thread(__import__, "ray")
@@ -38,7 +41,7 @@ async def connect(address: str, plan: Plan) -> AsyncIterator["Cluster"]:
     try:
         if ours:
             options = {"include_dashboard": False, "logging_level": logging.ERROR, "log_to_driver": False}
-            await asyncio.to_thread(ray.init, address or None, **options)
+            await asyncio.to_thread(ray.init, address, **options)
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise RunFailed(f"cannot join the Ray cluster at {address}: {error}") from None
     try:

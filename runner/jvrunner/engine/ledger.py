@@ -64,7 +64,7 @@ class Ledger:
 
     async def prepare(self, transaction: Transaction) -> None:
         receipts = transaction.receipts
-        for entry in self._covered(transaction):
+        for entry in sorted(self._covered(transaction), key=lambda entry: not entry.target.remote):
             if receipts and receipts <= entry.known:
                 await self._call(entry, "write", entry.target.abort)
             else:

@@ -23,6 +23,7 @@ from jvrunner.engine.rejects import Rejection, RejectsFile, in_words
 from jvrunner.engine.settings import Settings
 from jvrunner.engine.summary import Source, Tally
 from jvrunner.engine.target import Target
+from jvrunner.pipeline import Channel
 from jvrunner.planning import Copy, Plan
 
 _EXAMPLES = 3
@@ -51,6 +52,8 @@ class Station:
         self.readers = Readers(self.step.readers, self._pass, spill=self.step.name in plan.rejoining)
         traces = self.step.traits.traces_rows
         self.writers = {name: Writer(self._end_if_unwanted, traces_rows=traces) for name in self.step.writers}
+        self._inputs = plan.pipeline.inputs[self.step.name]
+        self._outputs = [channel for channel in plan.pipeline.outputs[self.step.name] if channel.writer != "rejected"]
         self.stop = asyncio.Event()
         self.turns: asyncio.Queue[Turn | None] = asyncio.Queue()
         self._secrets, self._settings, self._ledger, self._rejects = (
@@ -95,8 +98,8 @@ class Station:
         tally, writers = self._tally, [w for name, w in self.writers.items() if name != "rejected"]
         now = replace(tally, examples=tally.examples[:], sources=tally.sources[:])
         now.read, now.sent = self.readers.count, sum(writer.count for writer in writers)
-        now.reads = ("row" if self.readers.tabular else "message") if self.readers.inboxes else None
-        now.sends = ("row" if any(writer.tabular for writer in writers) else "message") if writers else None
+        now.reads = _unit(self._inputs, self.readers.tabular)
+        now.sends = _unit(self._outputs, any(writer.tabular for writer in writers))
         now.queued = sum(inbox.weight for inbox in self.readers.inboxes.values())
         if tally.state == "working" and any(writer.blocked for writer in self.writers.values()):
             now.state = "waiting for room"
@@ -211,6 +214,10 @@ class Station:
     def _end_if_unwanted(self) -> None:
         if not self._loads and not any(writer.wanted for writer in self.writers.values()):
             raise _Unwanted
+
+
+def _unit(channels: list[Channel], tabular: bool) -> str | None:
+    return (channels[0].unit or ("row" if tabular else "message")) if channels else None
 
 
 def _hash_file(path: Path) -> str | None:

@@ -38,8 +38,9 @@ class Tally:
     read: int = 0
     sent: int = 0
     rejected: int = 0
-    reads: Literal["row", "message"] | None = None
-    sends: Literal["row", "message"] | None = None
+    reads: str | None = None
+    sends: str | None = None
+    """What it counts on each side, like "row". None for a side that it does not have."""
     state: Literal["working", "waiting for input", "waiting for room", "done", "failed", "stopped"] = "working"
     queued: int = 0
     """The weight in bytes of what waits for it."""

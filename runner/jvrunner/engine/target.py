@@ -23,6 +23,9 @@ class Target:
     shared: ClassVar[bool] = False
     """Whether loaders that enlist it with equal arguments get one object, and so one transaction."""
 
+    remote: ClassVar[bool] = False
+    """Whether its commit crosses a network. Those go first, since they are the likeliest to fail."""
+
     def prepare(self, receipts: Collection[str]) -> None:
         """Do all that can fail, and show none of it yet. Store the `receipts` with the data if you can."""
 

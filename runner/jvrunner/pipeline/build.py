@@ -171,5 +171,6 @@ def _channel(description: Description, link: Link, names: dict[Node, str]) -> Ch
         transport=next((_TRANSPORTS[kind] for kind in kinds if kind in _TRANSPORTS), None),
         port=description.get(link.node, JVM.port),
         carries=local_name(carries) if carries else None,
+        unit=description.get(carries, JVM.unit) if carries else None,
         in_pieces=carries is not None and description.get(carries, JVM.mergeable) is False,
     )

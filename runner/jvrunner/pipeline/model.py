@@ -83,6 +83,8 @@ class Channel:
     """None leaves the choice to the plan."""
     port: int | None = None
     carries: str | None = None
+    unit: str | None = None
+    """What one of its messages, or of its rows, is called."""
     in_pieces: bool = False
     """Whether its messages are pieces of one thing, like a file, which cannot be dealt out or merged."""
 

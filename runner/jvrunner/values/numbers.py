@@ -55,7 +55,7 @@ class Numbers:
 
     def carefully(self, text: pa.Array) -> pa.Array:
         """Null for each value that is no number."""
-        text = text if self._strict else pc.replace_substring(text, "−", "-")
+        text = text if self._strict else _respelled(text)
         point, comma = (matching(text, _grammar(mark, group, self._strict)) for mark, group in (".,", ",."))
         self.doubt.see(".", text, pc.and_not(point, comma))
         self.doubt.see(",", text, pc.and_not(comma, point))
@@ -81,17 +81,29 @@ class Numbers:
         if self._integer or (mark == "," and b"." in data) or (self._strict and pc.ends_with(text, mark).true_count):
             return False
         if mark not in self.doubt.shown and not self.doubt.given:
-            self.carefully(text[:100])
+            proof = matching(first := text[:1000], rf"-?\d*\{mark}(?:\d\d?|\d{{4,}})|-?(?:0|\d{{4,}})\{mark}\d+")
+            self.doubt.see(mark, first, proof)
         if ("." if mark == "." else None) not in self.doubt.open:
             places = pc.subtract(pc.binary_length(text), pc.find_substring(text, mark))
             suspects = text.filter(pc.equal(places, 4))
-            self._wonder(suspects, matching(suspects, _TWO_READINGS.format(mark=mark)), mark)
+            if len(suspects):
+                self._wonder(suspects, matching(suspects, _TWO_READINGS.format(mark=mark)), mark)
         return self.doubt.given == mark if self.doubt.given else mark in self.doubt.shown
 
     def _wonder(self, text: pa.Array, unclear: pa.Array, mark: str) -> None:
         if mark == "." and self.typed_points:
             self.doubt.see(".", text, unclear)
         self.doubt.wonder(text, unclear, "." if mark == "." else None)
+
+
+def _respelled(text: pa.Array) -> pa.Array:
+    """With ASCII for wide digits and the true minus, and with the minus in front of `(5)` and `5-`."""
+    if not (data := bytes_of(text)).isascii():
+        for odd, plain in zip("−－．，０１２３４５６７８９", "--.,0123456789", strict=True):
+            text = pc.replace_substring(text, odd, plain) if odd.encode() in data else text
+    if b"(" in data or pc.ends_with(text, "-").true_count:
+        text = pc.replace_substring_regex(text, r"^(?:\(([\d.,]+)\)|([\d.,]+)-)$", r"-\1\2")
+    return text
 
 
 def _integers(plain: pa.Array) -> pa.Array:

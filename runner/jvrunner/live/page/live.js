@@ -1,4 +1,4 @@
-const CARD = { width: 216, height: 148, across: 48, down: 20 };
+const CARD = { width: 232, height: 148, across: 44, down: 20 };
 const POLL_MILLISECONDS = 500;
 const RATE_POLLS = 6;
 const TONES = { working: "good", running: "good", done: "good", "waiting for room": "warn", failed: "bad" };

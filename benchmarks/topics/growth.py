@@ -1,0 +1,63 @@
+"""Processors and commands that no other topic times, on flights.csv and on ten times that. Linear is 0.10x."""
+
+import zipfile
+
+from measuring import JVRUNNER, WORK, Result, as_columns, flight_types, flights, side_by_side
+from topics.tables import PARQUET, chained, clear, extractor
+
+DISCARD = "[ a jvm:Discard ]"
+
+
+def commands(times):
+    """In an order in which each finds the files that it needs."""
+    csv, kept = flights(times), f"kept-{times}"
+    if not (packed := WORK / f"{kept}.zip").exists():
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.write(csv, "f.csv")
+    read, text = extractor(csv), f'[ a jvm:LocalFileExtractor ; jvm:filePath "{csv}" ] [ a jvm:TextFileInterpreter ]'
+    chains = {
+        "CSVFileLoader": [read, '[ a jvm:CSVFileLoader ; jvm:file "out/t.csv" ]'],
+        "JsonLinesLoader": [read, f'[ a jvm:JsonLinesLoader ; jvm:file "{kept}.jsonl" ]'],
+        "ParquetLoader": [read, PARQUET.replace("out/t", kept)],
+        "reading JSON Lines": [extractor(f"{kept}.jsonl"), DISCARD],
+        "reading Parquet": [extractor(f"{kept}.parquet"), DISCARD],
+        "TableFilter": [read, "[ a jvm:TableFilter ; jvm:expression \"dep_delay > 0 and origin == 'JFK'\" ]", DISCARD],
+        "SqlQuery": [
+            read,
+            '[ a jvm:SqlQuery ; jvm:query "SELECT dest, avg(arr_delay) FROM input GROUP BY 1" ]',
+            DISCARD,
+        ],
+        "upserting into SQLite": [
+            read,
+            '[ a jvm:SQLiteLoader ; jvm:file "out/t" ; jvm:table "t" ; jvm:key ( "time_hour" "carrier" "flight" ) ]',
+        ],
+        "Reporter": [read, "[ a jvm:Reporter ]"],
+        "Command, with Arrow": [read, '[ a jvm:Command ; jvm:command ( "cat" ) ; jvm:format "arrow" ]', DISCARD],
+        "ArchiveInterpreter and FilePicker": [
+            f'[ a jvm:LocalFileExtractor ; jvm:filePath "{packed}" ] [ a jvm:ArchiveInterpreter ; jvm:archiveType "zip" ]',
+            '[ a jvm:FilePicker ; jvm:path "f.csv" ]',
+            DISCARD,
+        ],
+        "the blocks that edit lines and cells": [
+            text,
+            "[ a jvm:TextRangeSelector ; jvm:lineTo 99999999 ] [ a jvm:TextLineDeleter ; jvm:lines ( 2 ) ]",
+            '[ a jvm:CSVInterpreter ] [ a jvm:CellRangeSelector ; jvm:select "A1:S*" ] [ a jvm:RowDeleter ; jvm:delete "row 2" ]',
+            '[ a jvm:CellWriter ; jvm:at "A1" ; jvm:write "y" ] [ a jvm:ColumnDeleter ; jvm:delete "column A" ]',
+            f"[ a jvm:TableInterpreter ; jvm:columns {as_columns(dict(list(flight_types().items())[1:]))} ]",
+            DISCARD,
+        ],
+    }
+    found = {name: chained(f"growth-{times}-{n}", *steps) for n, (name, steps) in enumerate(chains.items())}
+    return found | {"`infer`": [JVRUNNER, "infer", csv], "`--preview 5`": [*found["CSVFileLoader"], "--preview", 5]}
+
+
+def measure():
+    small, large = commands(1), commands(10)
+    for name in small:
+        ten_times, once = side_by_side(large[name], small[name], runs=1, before=clear)
+        yield Result(f"{name}, 310 MB", ten_times, "31 MB", once)
+    watched, plain = side_by_side([*large["TableFilter"], "--ui"], large["TableFilter"], runs=5)
+    yield Result("TableFilter with `--ui` and /metrics", watched, "without", plain, 1 / 1.03)
+    for path in WORK.glob("kept-*"):
+        path.unlink()
+    clear()
