@@ -120,7 +120,12 @@ class SQLiteFile(Database):
             self._database = adbc_driver_sqlite.connect((self._staging_folder.folder / "stage").as_uri())
             self._stage = adbc.AdbcConnection(self._database)
             # Nobody sees this file until it is whole and synced, so it needs no journal.
-            for setting in ("PRAGMA journal_mode = OFF", "PRAGMA synchronous = OFF", "BEGIN"):
+            for setting in (
+                "PRAGMA page_size = 16384",
+                "PRAGMA journal_mode = OFF",
+                "PRAGMA synchronous = OFF",
+                "BEGIN",
+            ):
                 self._execute(setting)
         if rows is None or rows.num_rows:
             with adbc.AdbcStatement(self._stage) as statement:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -66,6 +67,7 @@ class TableReading:
                 delimiter = self.delimiter or ("\t" if kind == "tsv" else None)
                 wanted = [folded(each) for each in self._needed()] if self.header else []
                 sheet = cells(decoded(name, chunks, self.encoding), delimiter, self.enclosing, self.escape, wanted)
+        sheet = sheet if self.events else _ahead(sheet)
         return interpret(sheet, self.columns, self.header, self._spelling(), ragged=self.ragged)
 
     def conform(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Any]:
@@ -94,6 +96,15 @@ class TableReading:
 
     def _spelling(self) -> Spelling:
         return Spelling(self.null_values, self.decimal_mark, self.date_format, trim_text=self.trim)
+
+
+def _ahead(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Makes the next batch in another thread while this one is typed."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, batches, None)
+            yield batch
 
 
 def _format_of(name: str, start: bytes) -> str:

@@ -67,6 +67,8 @@ class CellReader:
         nulls = NULL_VALUES if spelling.null_values is None else spelling.null_values
         self._nulls = [(null, null.encode()) for null in nulls]
         self._any_case = pa.array([null.lower() for null in nulls], pa.string())
+        self._may_be_empty = False
+        """Empty cells leave no bytes to tell by, so they are looked for only once a cast has failed."""
         self._null_bytes = "".join(nulls).encode()
 
     def read(self, cells: pa.Array) -> tuple[pa.Array, pa.Array | None]:
@@ -79,6 +81,9 @@ class CellReader:
         foreign = data.translate(None, self.parser.alphabet)
         if not foreign.translate(None, self._null_bytes):
             values = self.parser.quickly(self._without_nulls(cells, data, foreign), data)
+            if values is None and not self._may_be_empty:
+                self._may_be_empty = True
+                return self.read(cells)
             if values is not None:
                 return values, None
         # Each distinct cell is looked at once, which is what keeps a messy column fast.
@@ -93,7 +98,7 @@ class CellReader:
         present = None
         for null, spelled in self._nulls:
             odd = spelled.translate(None, self.parser.alphabet)
-            if odd in foreign and (odd or spelled in data):
+            if odd in foreign and (odd or spelled in data) and (null or self._may_be_empty):
                 other = pc.not_equal(cells, pa.scalar(null, pa.string()))
                 present = other if present is None else pc.and_(present, other)
         return cells if present is None else only(present, cells)
