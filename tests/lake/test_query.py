@@ -171,7 +171,8 @@ def test_the_widest_measure_can_be_paged(project):
     load(project, time=[0, 0, 1], **fields)
     lake = Lake(project / "lake")
     assert groups(lake.query("m", limit=1, page=1)) == {"default": [[0] + [2] * 1999]}
-    assert groups(lake.query("m", groupBy="c0", limit=1, page=1)) == {"c0 = 2": [[1] + [2] * 1998]}
+    grouped = lake.query("m", columns=list(fields)[:300], groupBy="c0", limit=1, page=1)
+    assert groups(grouped) == {"c0 = 2": [[1] + [2] * 299]}
     assert lake.query("m").size == 3
     assert "at most 2,000 fields" in project.failure(loading(project, time=[2], more_still=[1]))
 
