@@ -1,8 +1,9 @@
-"""Bare aiohttp between two processes: `count` POSTs of `size` bytes, one after another. Prints the seconds taken."""
+"""Bare aiohttp between two processes: `count` POSTs of `size` bytes, `pause` seconds apart. Prints their median time."""
 
 import asyncio
 import multiprocessing
 import socket
+import statistics
 import sys
 import time
 
@@ -20,18 +21,21 @@ def serve(listening):
     web.run_app(app, sock=listening, print=None, access_log=None)
 
 
-async def post(url, count, body):
+async def post(url, count, body, pause):
     async with aiohttp.ClientSession() as session:
-        await session.post(url)
-        began = time.perf_counter()
+        times = []
         for _ in range(count):
+            await asyncio.sleep(pause)
+            began = time.perf_counter()
             await session.post(url, data=body)
-    print(time.perf_counter() - began)
+            times.append(time.perf_counter() - began)
+    print(statistics.median(times))
 
 
 if __name__ == "__main__":
+    bytes(2**24)  # As jvrunner does, this keeps glibc from unmapping each buffer.
     listening = socket.create_server(("127.0.0.1", 0))
     server = multiprocessing.get_context("fork").Process(target=serve, args=[listening], daemon=True)
     server.start()
-    asyncio.run(post(f"http://127.0.0.1:{listening.getsockname()[1]}/", int(sys.argv[1]), b"x" * int(sys.argv[2])))
+    asyncio.run(post(f"http://127.0.0.1:{listening.getsockname()[1]}/", int(sys.argv[1]), b"x" * int(sys.argv[2]), float(sys.argv[3])))
     server.kill()

@@ -18,8 +18,8 @@ def payloads(kind, count):
     return printed(pipeline(kind, f"{PLUGINS} [] a jvm:Pipeline ; jvm:chain ( {steps} ) ."))
 
 
-def posts(count, size):
-    return printed([sys.executable, HERE / "peers/posts.py", count, size])
+def posts(count, size, pause=0):
+    return printed([sys.executable, HERE / "peers/posts.py", count, size, pause])
 
 
 def burning(replicas):
@@ -39,14 +39,14 @@ def planning(size):
 def measure():
     two, one = side_by_side(burning(2), burning(1))
     yield Result("a CPU-bound plugin with `jvm:replicas 2`", two, "one copy", one, 1.7)
-    post = posts(10_000, 100) / 10_000
+    post = posts(10_000, 100)
     ours = Timing(payloads("small", 2_000_000) / 2)
     yield Result(
         "a million messages of 100 bytes, between processes", ours, "a POST each, from 10,000", Timing(post * 1e6), 100
     )
     yield Result(
-        "2,000 Arrow batches of 1 MB", Timing(payloads("arrow", 2000)), "bare aiohttp", Timing(posts(2000, 2**20)), 0.5
+        "2,000 Arrow batches of 1 MB", Timing(payloads("arrow", 2000)), "bare aiohttp", Timing(2000 * posts(2000, 2**20)), 0.5
     )
-    yield Result("the delay of a lone message", Timing(payloads("lone", 500)), "a bare POST", Timing(post), 0.5)
+    yield Result("the delay of a lone message", Timing(payloads("lone", 500)), "a lone bare POST", Timing(posts(500, 8, 0.002)), 0.5)
     large, small = side_by_side(planning(2000), planning(200))
     yield Result("validating and planning 2,000 processors", large, "200", small, 0.1)

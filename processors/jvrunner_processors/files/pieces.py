@@ -12,9 +12,6 @@ from jvrunner import Failure
 
 PIECE_BYTES = 2**21
 
-# glibc hands freed memory back, only to fault it in again for the next piece, until it has seen a larger block freed.
-bytes(8 * PIECE_BYTES)
-
 
 def pieces(name: str, chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
     offset = 0

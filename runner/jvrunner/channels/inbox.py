@@ -11,6 +11,9 @@ CAPACITY = 8 * 2**20
 """The weight at which producers wait: 8 MB, or 32,768 messages."""
 _HANDFUL = CAPACITY // 4
 
+# Until glibc has seen a larger block freed, it hands each message's memory back, only to fault it in for the next.
+bytes(2 * CAPACITY)
+
 
 class BrokenChannel(Exception):
     """The other end of a channel failed, so what was read is not all that there is."""
