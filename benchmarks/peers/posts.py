@@ -37,5 +37,12 @@ if __name__ == "__main__":
     listening = socket.create_server(("127.0.0.1", 0))
     server = multiprocessing.get_context("fork").Process(target=serve, args=[listening], daemon=True)
     server.start()
-    asyncio.run(post(f"http://127.0.0.1:{listening.getsockname()[1]}/", int(sys.argv[1]), b"x" * int(sys.argv[2]), float(sys.argv[3])))
+    asyncio.run(
+        post(
+            f"http://127.0.0.1:{listening.getsockname()[1]}/",
+            int(sys.argv[1]),
+            b"x" * int(sys.argv[2]),
+            float(sys.argv[3]),
+        )
+    )
     server.kill()

@@ -45,8 +45,18 @@ def measure():
         "a million messages of 100 bytes, between processes", ours, "a POST each, from 10,000", Timing(post * 1e6), 100
     )
     yield Result(
-        "2,000 Arrow batches of 1 MB", Timing(payloads("arrow", 2000)), "bare aiohttp", Timing(2000 * posts(2000, 2**20)), 0.5
+        "2,000 Arrow batches of 1 MB",
+        Timing(payloads("arrow", 2000)),
+        "bare aiohttp",
+        Timing(2000 * posts(2000, 2**20)),
+        0.5,
     )
-    yield Result("the delay of a lone message", Timing(payloads("lone", 500)), "a lone bare POST", Timing(posts(500, 8, 0.002)), 0.5)
+    yield Result(
+        "the delay of a lone message",
+        Timing(payloads("lone", 500)),
+        "a lone bare POST",
+        Timing(posts(500, 8, 0.002)),
+        0.5,
+    )
     large, small = side_by_side(planning(2000), planning(200))
     yield Result("validating and planning 2,000 processors", large, "200", small, 0.1)

@@ -15,6 +15,9 @@ class Secrets:
 
     def add(self, secret: str) -> None:
         """Hide `secret`, also as URLs, JSON and `repr` spell it."""
+        if url := re.match(r"https?://[^/?#]*(/[^?#]{4,})?(?:\?([^#]{4,}))?", secret):
+            # A URL also shows in part, like without its query.
+            self._spellings |= {form for part in url.groups() if part for form in (part, unquote(part))}
         escaped = {repr(secret)[1:-1], json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
         self._spellings |= {secret, quote(secret), quote(secret, safe=""), quote_plus(secret), *escaped} - {""}
 
@@ -24,8 +27,12 @@ class Secrets:
             self.add(password)
             self.add(unquote(password))
 
+    def spellings(self) -> list[str]:
+        """What to hide, the longest first."""
+        return sorted(self._spellings, key=len, reverse=True)
+
     def redact(self, text: str) -> str:
-        for secret in sorted(self._spellings, key=len, reverse=True):
+        for secret in self.spellings():
             text = text.replace(secret, MASK)
         return _URL_PASSWORD.sub(rf"\1{MASK}", text)
 

@@ -115,3 +115,15 @@ def test_polling_skips_unchanged_answers_and_sigterm_drains(project):
             assert run.returncode == 0, error
             assert ("it will try again" in error) == (polls == 6)
             assert stored(project) == [("1",), ("2",)]
+
+
+def test_a_source_cannot_go_on_after_an_error_within_a_transaction(project):
+    source = """
+        try:
+            async with self.transaction():
+                await self.get_writer().send(pa.record_batch({'n': [1]}))
+                1 / 0
+        except ZeroDivisionError:
+            pass"""
+    assert "an error in a transaction" in project.failure(chain(probe("Endless", source), SQLITE.format("t")))
+    assert not (project / "out.sqlite").exists()

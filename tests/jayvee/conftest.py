@@ -20,7 +20,7 @@ class Jayvee:
 
     def converted(self, model):
         self.capture.readouterr()
-        convert(self.project.write("model.jv", model))
+        convert.callback(self.project.write("model.jv", model))
         return self.capture.readouterr().out
 
     def run(self, model, **options):

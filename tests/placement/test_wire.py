@@ -21,7 +21,10 @@ from project import free_port, require
 @asynccontextmanager
 async def receiving():
     """A channel's URL, and its reader."""
-    readers, listener = Readers(("input",), None, spill=False), http.Listener("127.0.0.1", "token")
+    readers, listener = (
+        Readers(("input",), lambda _: asyncio.sleep(0), spill=False),
+        http.Listener("127.0.0.1", "token"),
+    )
     try:
         yield await listener.add(1, readers.inboxes["input"].feed()), readers.by_name["input"]
     finally:

@@ -34,10 +34,10 @@ READINGS = {
     "timestamp": {
         **dict.fromkeys(
             ["2024-01-31T13:05:00Z", "2024-01-31 13:05", "2024-01-31T14:05:00+01:00", "2024-01-31 08:05:00.000000000-0500",
-             "31.01.2024 13:05:00", "1/31/2024 1:05 PM", "Wed, 31 Jan 2024 13:05:00 GMT", "1706706300000"],
+             "31.01.2024 13:05:00", "1/31/2024 1:05 PM", "Wed, 31 Jan 2024 13:05:00 GMT", "1706706300000", "1706706300"],
             datetime(2024, 1, 31, 13, 5, tzinfo=UTC),
         ),
-        "2024-01-31": datetime(2024, 1, 31, tzinfo=UTC), "2024-01-31 25:00": BAD, "1706706300": BAD,
+        "2024-01-31": datetime(2024, 1, 31, tzinfo=UTC), "2024-01-31 25:00": BAD, "2024013113": BAD, "before 3 Jan 2024": BAD,
     },
 }  # fmt: skip
 
@@ -99,6 +99,7 @@ def test_a_value_with_two_readings_follows_its_column(project, request, blocks, 
     [
         ("decimal", ["1,200", "7"], '"1,200" has two readings; say which is the decimal mark with jvm:decimalMark'),
         ("decimal", ["1.5", "1.200", "2,5"], 'has both "1.5" and "2,5", so "1.200" has two readings'),
+        ("integer", ["950", "12.000", "1.250"], '"1.250" has two readings'),
         ("date", ["03/04/2024"], '"03/04/2024" has two readings; say which with jvm:dateFormat'),
         ("date", ["13/04/2024", "03/04/2024", "04/13/2024"], "has both"),
     ],

@@ -3,11 +3,14 @@
 import asyncio
 import hashlib
 import time
+import zlib
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
+from functools import partial
 from itertools import count
+from urllib.parse import quote, urlsplit, urlunsplit
 
 import aiohttp
 from yarl import URL
@@ -17,6 +20,7 @@ from jvrunner_processors.files.pieces import PIECE_BYTES
 
 MAX_REDIRECTS = 10
 MAX_PAUSE_SECONDS = 600
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 class _Setback(Exception):
@@ -86,33 +90,35 @@ class Download:
                 await self._answer(session, conditions) as answer,
             ):
                 self._check(answer)
-                async for chunk in answer.content.iter_any():
+                # Servers often label a .gz file as encoded, though it is the file itself that is wanted.
+                encoded = "Content-Encoding" in answer.headers and not answer.url.path.endswith(".gz")
+                async for chunk in _decoded(answer) if encoded else answer.content.iter_any():
                     yield chunk
         except TimeoutError:
             raise _Setback(f"the server was silent for {self.timeout:g} s") from None
         except aiohttp.ClientPayloadError:
             raise _Setback("the body was cut off") from None
+        except zlib.error as error:
+            raise _Setback(f"the body is not sound gzip: {error}") from None
         except aiohttp.ClientResponseError as error:
             raise _Setback(f"the answer is not HTTP: {error.message}") from None
         except aiohttp.ClientError as error:
             raise _Setback(str(error) or type(error).__name__) from None
 
     async def _answer(self, session: aiohttp.ClientSession, conditions: Mapping[str, str]) -> aiohttp.ClientResponse:
-        url = home = URL(self.url)
+        url = home = _as_written(self.url)
         for _ in range(MAX_REDIRECTS + 1):
             upgraded = (home.scheme, home.port, url.scheme, url.port) == ("http", 80, "https", 443)
             at_home = url.host == home.host and (upgraded or (url.scheme, url.port) == (home.scheme, home.port))
             if at_home and home.user is not None:
                 url = url.with_user(home.user).with_password(home.password)
             headers = {"Accept-Encoding": "identity", **conditions, **(self.headers if at_home else {})}
-            # Servers often label a .gz file as encoded, though it is the file itself that is wanted.
-            unpack = not url.path.endswith(".gz")
-            answer = await session.get(url, headers=headers, allow_redirects=False, auto_decompress=unpack)
+            answer = await session.get(url, headers=headers, allow_redirects=False, auto_decompress=False)
             self.name = _shown(url)
             if answer.status not in (301, 302, 303, 307, 308) or "Location" not in answer.headers:
                 return answer
             answer.close()
-            url = url.join(URL(answer.headers["Location"]))
+            url = url.join(_as_written(answer.headers["Location"]))
             if not self.follow_redirects:
                 raise Failure(f"{self.name} redirects to {_shown(url)}, and jvm:followRedirects is false")
             if url.scheme not in ("http", "https"):
@@ -125,9 +131,33 @@ class Download:
             raise _Setback(status, _seconds_until(answer.headers.get("Retry-After", "")))
         if answer.status >= 300 and not self.unchanged:
             raise Failure(f"cannot download {self.name}: {status}")
+        if answer.status == 206 and "range" not in map(str.lower, self.headers):
+            raise _Setback("the server sent only a part")
         asked_by = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
         if not self.unchanged:
             self.validators = {ask: answer.headers[name] for name, ask in asked_by.items() if name in answer.headers}
+
+
+async def _decoded(answer: aiohttp.ClientResponse) -> AsyncGenerator[bytes, None]:
+    """aiohttp would do this too, but takes a stream that breaks off for a whole one."""
+    encoding, inflater = answer.headers["Content-Encoding"].lower(), zlib.decompressobj(_GZIP_OR_ZLIB)
+    async for packed in answer.content.iter_any():
+        while packed and encoding in ("gzip", "x-gzip", "deflate"):
+            inflater = zlib.decompressobj(_GZIP_OR_ZLIB) if inflater.eof else inflater
+            yield inflater.decompress(packed, PIECE_BYTES)
+            packed = inflater.unconsumed_tail or inflater.unused_data
+        yield packed
+    if encoding in ("gzip", "x-gzip", "deflate") and not inflater.eof:
+        yield inflater.flush()
+        if not inflater.eof:
+            raise _Setback("the body was cut off")
+
+
+def _as_written(text: str) -> URL:
+    """A signed URL must reach its server with the very escapes that it has."""
+    parts, escaped = urlsplit(text), partial(quote, safe="%/:=&?~+!$,;'@()*[]")
+    authority = URL(text).raw_authority if parts.netloc else ""
+    return URL(urlunsplit((parts.scheme, authority, escaped(parts.path), escaped(parts.query), "")), encoded=True)
 
 
 def _shown(url: URL) -> str:

@@ -39,8 +39,16 @@ def decoded(name: str, chunks: Iterable[bytes], encoding: str) -> Iterator[Piece
             yield {"name": name, "line": None, "text": text}
 
 
+def text_pieces(messages: Iterable[Any]) -> Iterator[Piece]:
+    for message in messages:
+        if not (isinstance(message, dict) and message.keys() == {"name", "line", "text"}):
+            raise Failure(f"it reads pieces of text, {{name, line, text}}, but got a {type(message).__name__}")
+        yield message
+
+
 def rebroken(pieces: Iterator[Piece], pattern: str | None) -> Iterator[Piece]:
     """The text with LF for each match of `pattern`. A match could be any length, so this holds all the text."""
+    pieces = text_pieces(pieces)
     if pattern in (None, r"\r?\n", r"\r\n", r"\n", r"\r") or (first := next(pieces, None)) is None:
         yield from pieces
         return

@@ -11,6 +11,7 @@ from jvrunner.rows import as_text, select
 from jvrunner.values.arrays import as_base, base_of
 from jvrunner_processors.loaders.incoming import aligned, require_table
 
+BUSY_SECONDS = 60
 RECEIPTS = "_jvrunner_receipts"
 KEPT_RECEIPTS = 100_000
 

@@ -1,15 +1,10 @@
 """Loads PostgreSQL. Rows are copied into temporary tables, so the real ones are locked only at the end."""
 
 import json
-import re
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
-import adbc_driver_manager as adbc
-import adbc_driver_postgresql
 import pyarrow as pa
 
 from jvrunner import Failure, Processor, Written
@@ -24,8 +19,8 @@ from jvrunner_processors.loaders.database import (
     sql_names,
     storable,
 )
+from jvrunner_processors.loaders.postgres_session import Session
 
-BUSY_SECONDS = 60
 MAX_NAME_BYTES = 63
 _TYPES = {
     "text": "text",
@@ -68,10 +63,8 @@ class PostgresDatabase(Database):
         super().__init__()
         self._address = f"postgresql://{host}:{port}/{quote(name)}"
         settings = {"host": host, "port": port, "dbname": name, "user": username, "connect_timeout": 20}
-        self._uri = "postgresql://?" + urlencode(
-            settings | ({"password": password} if password else {}), quote_via=quote
-        )
-        self._connection: adbc.AdbcConnection | None = None
+        self._session = Session(settings | ({"password": password} if password else {}))
+        self._execute, self._columns = self._session.execute, self._session.columns
 
     def __str__(self) -> str:
         return self._address
@@ -89,11 +82,7 @@ class PostgresDatabase(Database):
             self._execute(f"CREATE TEMPORARY TABLE {self._staged(load)} ({', '.join(columns)}) ON COMMIT DROP")
         if load.key:
             rows = rows.append_column("n", pa.arange(load.rows, load.rows + rows.num_rows))
-        with _worded(), adbc.AdbcStatement(self._connected()) as statement:
-            ingest = {"target_table": self._staged(load), "mode": "adbc.ingest.mode.append", "temporary": "true"}
-            statement.set_options(**{f"adbc.ingest.{name}": value for name, value in ingest.items()})
-            statement.bind_stream(rows)
-            statement.execute_update()
+        self._session.copy(self._staged(load), rows)
         load.rows += table.num_rows
 
     def prepare(self, receipts: Collection[str]) -> None:
@@ -115,17 +104,13 @@ class PostgresDatabase(Database):
         written = [
             Written(f'table "{load.table}" in {self}', load.rows, load.loader, self._address) for load in self.staged()
         ]
-        if self._connection:
-            with _worded():
-                self._connection.commit()
+        self._session.end(commit=True)
         self.forget()
         return written
 
     def abort(self) -> None:
         self.forget()
-        if self._connection:
-            with _worded():
-                self._connection.rollback()
+        self._session.end(commit=False)
 
     def receipts(self) -> Iterable[str]:
         found = []
@@ -136,9 +121,7 @@ class PostgresDatabase(Database):
         return [receipt for (receipt,) in found]
 
     def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-            self._database.close()
+        self._session.close()
 
     def _make_room(self, load: Load, *, replace: bool) -> None:
         table = _qualified(load)
@@ -203,40 +186,6 @@ class PostgresDatabase(Database):
     def _staged(self, load: Load) -> str:
         return f"jvrunner_stage_{self.loads.index(load)}"
 
-    def _columns(self, table: str) -> dict[str, str]:
-        query = """SELECT attname::text, format_type(atttypid, atttypmod) FROM pg_attribute
-            WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
-        return dict(self._execute(query, table))
-
-    def _execute(self, query: str, *parameters: str) -> list[Any]:
-        with _worded(), adbc.AdbcStatement(self._connected()) as statement:
-            statement.set_sql_query(query)
-            if parameters:
-                statement.bind(pa.record_batch({str(n): [value] for n, value in enumerate(parameters)}))
-            if not query.startswith("SELECT"):
-                statement.execute_update()
-                return []
-            with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as answer:
-                return list(zip(*(column.to_pylist() for column in answer.read_all().columns), strict=True))
-
-    def _connected(self) -> adbc.AdbcConnection:
-        if self._connection is None:
-            self._database = adbc_driver_postgresql.connect(self._uri)
-            self._connection = adbc.AdbcConnection(self._database)
-            for setting in (f"lock_timeout = '{BUSY_SECONDS}s'", "client_min_messages = error", "TIME ZONE 'UTC'"):
-                self._execute(f"SET {setting}")
-            self._connection.set_autocommit(False)
-        return self._connection
-
 
 def _qualified(load: Load) -> str:
     return ".".join(sql_name(part) for part in (load.schema, load.table) if part)
-
-
-@contextmanager
-def _worded() -> Iterator[None]:
-    try:
-        yield
-    except adbc.Error as error:
-        text = str(error).rpartition("[libpq] ")[2].rpartition("ERROR:  ")[2]
-        raise Failure(" ".join(re.split(r"\n(?:HINT|LINE|Query was)|\. SQLSTATE", text)[0].split())) from None

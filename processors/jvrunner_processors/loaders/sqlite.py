@@ -12,10 +12,17 @@ import adbc_driver_sqlite
 import pyarrow as pa
 
 from jvrunner import Failure, Processor, Staging, Written, shown_path, sync
-from jvrunner_processors.loaders.database import RECEIPTS, Database, Load, load_database, sql_name, storable
+from jvrunner_processors.loaders.database import (
+    BUSY_SECONDS,
+    RECEIPTS,
+    Database,
+    Load,
+    load_database,
+    sql_name,
+    storable,
+)
 from jvrunner_processors.loaders.sqlite_merging import merge, store_receipts
 
-BUSY_SECONDS = 60
 _TYPES = {"text": "TEXT", "integer": "INTEGER", "decimal": "REAL", "boolean": "BOOLEAN", "binary": "BLOB"}
 
 

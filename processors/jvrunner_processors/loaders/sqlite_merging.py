@@ -19,10 +19,9 @@ def merge(database: sqlite3.Connection, loads: list[tuple[Load, str]]) -> None:
             database.execute(f"CREATE TABLE {table} ({load.definitions()})")
         elif load.mode == "replace" and load.table.lower() not in filled:
             _empty(database, load, existing)
-        else:
-            known = {name.lower(): kind for name, kind in existing.items()}
-            existing = {name: known[name.lower()] for name in load.columns if name.lower() in known}
-            require_fit(load, existing, [name for name, kind in existing.items() if _alters(kind, load.columns[name])])
+        known = {name.lower(): kind for name, kind in _columns(database, load.table).items()}
+        types = {name: known[name.lower()] for name in load.columns if name.lower() in known}
+        require_fit(load, types, (name for name in types if _alters(database, staged, name, load, types[name])))
         filled.add(load.table.lower())
         # Without a list of columns SQLite copies whole pages of rows.
         listed = "" if list(_columns(database, load.table)) == list(load.columns) else f"({sql_names(load.columns)})"
@@ -47,18 +46,20 @@ def _columns(database: sqlite3.Connection, table: str) -> dict[str, str]:
     return dict(database.execute("SELECT name, upper(type) FROM pragma_table_info(?, 'main')", [table]))
 
 
-def _alters(declared: str, incoming: str) -> bool:
-    """A column with a numeric type turns the text 007 into 7, and one of text a number into its first digits."""
-    is_text = any(word in declared for word in ("CHAR", "CLOB", "TEXT"))
-    is_number = any(word in declared for word in ("INT", "REAL", "FLOA", "DOUB", "NUM", "DEC"))
-    return (is_number and incoming == "TEXT") or (is_text and incoming == "REAL")
+def _alters(database: sqlite3.Connection, staged: str, column: str, load: Load, declared: str) -> bool:
+    """A column of text keeps only a number's first digits, and any other with a type turns the text 007 into 7."""
+    if "INT" not in declared and any(word in declared for word in ("CHAR", "CLOB", "TEXT")):
+        return load.columns[column] == "REAL"
+    if load.columns[column] != "TEXT" or declared in ("", "BLOB", "ANY"):
+        return False
+    numeric = f"CAST({sql_name(column)} AS NUMERIC) = {sql_name(column)}"
+    return bool(database.execute(f"SELECT 1 FROM stage.{sql_name(staged)} WHERE {numeric} LIMIT 1").fetchall())
 
 
 def _empty(database: sqlite3.Connection, load: Load, existing: dict[str, str]) -> None:
     table = f"main.{sql_name(load.table)}"
-    if list(existing.items()) == list(load.columns.items()):
+    if list(existing.items()) == list(load.columns.items()) or _has_constraints(database, load.table):
         database.execute(f"DELETE FROM {table}")
-        return
     lost = {name.lower() for name in existing} - {name.lower() for name in load.columns}
     own = []
     for kind, name, owner, sql in database.execute(
@@ -70,10 +71,23 @@ def _empty(database: sqlite3.Connection, load: Load, existing: dict[str, str]) -
             if (used := next((column for column in lost if _mentions(sql, column)), None)) is not None:
                 raise Failure(f'the {kind} "{name}" uses the column "{used}", which the new table "{load.table}" lacks')
             own += [sql] * is_own
-    database.execute(f"DROP TABLE {table}")
-    database.execute(f"CREATE TABLE {table} ({load.definitions()})")
-    for sql in own:
-        database.execute(sql)
+    if _has_constraints(database, load.table):
+        # They would go with the table, so it stays. SQLite refuses to drop a column that one of them needs.
+        for name in [name for name in load.columns if name.lower() not in map(str.lower, existing)]:
+            database.execute(f"ALTER TABLE {table} ADD COLUMN {sql_name(name)} {load.columns[name]}")
+        for name in lost:
+            database.execute(f"ALTER TABLE {table} DROP COLUMN {sql_name(name)}")
+    elif list(existing.items()) != list(load.columns.items()):
+        database.execute(f"DROP TABLE {table}")
+        database.execute(f"CREATE TABLE {table} ({load.definitions()})")
+        for sql in own:
+            database.execute(sql)
+
+
+def _has_constraints(database: sqlite3.Connection, table: str) -> bool:
+    (sql,) = database.execute("SELECT sql FROM main.sqlite_master WHERE name = ? COLLATE NOCASE", [table]).fetchone()
+    keywords = r"\b(PRIMARY|UNIQUE|CHECK|NULL|REFERENCES|DEFAULT|COLLATE|AS|STRICT)\b"
+    return re.search(keywords, re.sub(r'"[^"]*"', "", sql), re.IGNORECASE) is not None
 
 
 def _mentions(sql: str, name: str) -> bool:

@@ -13,7 +13,7 @@ from pyarrow import csv
 
 from jvrunner import Failure, Processor
 from jvrunner.rows import traced
-from jvrunner_processors.files.text import Piece
+from jvrunner_processors.files.text import Piece, text_pieces
 from jvrunner_processors.sheets.delimiters import SAMPLE_CHARACTERS, find_delimiter
 from jvrunner_processors.sheets.grid import MAX_COLUMNS, letters, padded, sheet
 from jvrunner_processors.sheets.quoting import BadQuote, Quoting
@@ -34,7 +34,7 @@ class CSVInterpreter(Processor):
     escape: str | None
 
     async def run(self) -> None:
-        await self.pump(lambda pieces: cells(pieces, self.delimiter, self.enclosing, self.escape))
+        await self.pump(lambda pieces: cells(text_pieces(pieces), self.delimiter, self.enclosing, self.escape))
 
 
 def cells(
@@ -129,6 +129,8 @@ class _Parser:
 
     def _read(self, records: bytes, width: int, set_aside: object = None) -> pa.RecordBatch:
         names = letters(width)
+        # In a file of one column, only this tells a blank line from an empty cell, which is written "".
+        blank = {"strings_can_be_null": width == 1, "quoted_strings_can_be_null": False, "null_values": [""]}
         table = csv.read_csv(
             # Arrow would drop a byte order mark at the start of each block.
             pa.BufferReader(b"\xef\xbb\xbf" + records if records.startswith(b"\xef\xbb\xbf") else records),
@@ -140,7 +142,7 @@ class _Parser:
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
-            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string()), **blank),
         )
         columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
         if self._delimiter != self._written_delimiter:

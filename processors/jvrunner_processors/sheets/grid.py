@@ -11,8 +11,6 @@ from jvrunner.rows import lines_of, source_of, traced
 from jvrunner.schema.cells import column_letters
 
 MAX_COLUMNS = 16_384
-SHEET_MARK = ", sheet "
-"""Stands between a workbook and its sheet in the name of a source."""
 
 
 @lru_cache(maxsize=64)
@@ -37,5 +35,6 @@ def rows_between(batch: pa.RecordBatch, start: int, stop: int | None = None) -> 
 def checked(messages: Iterable[Any], kind: str) -> Iterator[pa.RecordBatch]:
     for message in messages:
         if not isinstance(message, pa.RecordBatch):
-            raise Failure(f"it reads a {kind} as Arrow record batches, but got a {type(message).__name__}")
+            hint = "; a jvm:RecordInterpreter before it makes a table of dicts" * isinstance(message, dict)
+            raise Failure(f"it reads a {kind} as Arrow record batches, but got a {type(message).__name__}{hint}")
         yield message

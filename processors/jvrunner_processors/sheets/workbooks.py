@@ -11,13 +11,16 @@ from itertools import islice
 from typing import IO, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from python_calamine import CalamineError, CalamineWorkbook
 
 from jvrunner import Failure, Processor, did_you_mean, quoted
 from jvrunner.rows import as_text, bytes_of, traced
+from jvrunner.values.arrays import matching, only
+from jvrunner.values.doubt import POINTS
 from jvrunner_processors.files.archives import check_zip
 from jvrunner_processors.files.pieces import contents, on_disk
-from jvrunner_processors.sheets.grid import SHEET_MARK, sheet
+from jvrunner_processors.sheets.grid import sheet
 
 _CELLS_AT_ONCE = 2**17
 
@@ -44,12 +47,16 @@ def worksheet(name: str, chunks: Iterator[bytes], wanted: str | None) -> Iterato
     if found.start is None:
         raise Failure(f'the sheet "{found.name}" of {name} is empty')
     merged = [(first, last) for first, last in found.merged_cell_ranges or () if first != last]
-    source, margin = f"{name}{SHEET_MARK}{found.name}", found.start[1]
+    source, margin = f"{name}, sheet {found.name}", found.start[1]
     rows, top, anchors = found.iter_rows(), 0, dict[tuple[int, int], Any]()
     while block := list(islice(rows, max(_CELLS_AT_ONCE // found.width, 1))):
         _repeat_merged(block, top, margin, merged, anchors)
         columns = [_texts(cells) for cells in zip(*block, strict=True)]
-        yield traced(sheet([*[pa.repeat("", len(block))] * margin, *columns]), source, top + 1)
+        points = _points(block, columns)
+        if found.width == 1:
+            columns = [only(pc.not_equal(columns[0], ""), columns[0])]  # As for the blank lines of a CSV file.
+        batch = sheet([*[pa.repeat("", len(block))] * margin, *columns]).replace_schema_metadata(points)
+        yield traced(batch, source, top + 1)
         top += len(block)
 
 
@@ -86,6 +93,16 @@ def _repeat_merged(
                 value = anchors.setdefault((first_row, left), row[left - margin])
                 span = slice(left - margin, right + 1 - margin)
                 row[span] = [value] * len(row[span])
+
+
+def _points(block: list[list[Any]], columns: list[pa.Array]) -> dict[bytes, bytes]:
+    kinds = {
+        type(block[row][index])
+        for index, column in enumerate(columns)
+        if b"." in bytes_of(column)
+        for row in pc.indices_nonzero(matching(column, r"\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*")).to_pylist()
+    }
+    return {POINTS: b"both" if str in kinds else b"numbers"} if float in kinds else {}
 
 
 def _texts(cells: tuple[Any, ...]) -> pa.Array:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from jvrunner import Failure
 from jvrunner.rows import as_text, traced_like
 from jvrunner.schema import RowType
+from jvrunner.values.arrays import is_huge
 from jvrunner.values.cells import Spelling
 from jvrunner.values.doubt import settled
 from jvrunner.values.spool import Spool
@@ -44,15 +45,18 @@ def conformed(
 def unified(name: str, items: Iterable[Any]) -> Iterator[Any]:
     """To the columns that any batch has, each with a type that holds all its values, at worst text."""
     types: dict[str, pa.DataType] = {}
+    huge: set[str] = set()
     with Spool() as spool:
         for item in items:
             if isinstance(item, pa.RecordBatch):
                 spool.add(item)
+                huge |= {field.name for field in item.schema if field.type == pa.int64() and is_huge(item[field.name])}
                 types |= {field.name: _common(types.get(field.name, field.type), field.type) for field in item.schema}
             else:
                 yield item
         if not types:
             raise Failure(f"{name} has no records, so only jvm:columns can say what its table is")
+        types |= {key: pa.string() for key in huge if types[key] == pa.float64()}
         for batch in spool.drain():
             found = dict(zip(batch.schema.names, batch.columns, strict=True))
             columns = {key: _as(found.get(key, pa.nulls(len(batch))), kind) for key, kind in types.items()}

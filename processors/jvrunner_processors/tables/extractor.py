@@ -7,6 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from jvrunner import Failure, Processor, Rejection, did_you_mean, quoted, shown_path
 from jvrunner_processors.files.pieces import read_chunks
 from jvrunner_processors.tables.faults import unless_all_rejected
@@ -43,16 +45,21 @@ class TableExtractor(TableReading, Processor):
             await self.pump(read, chunks)
 
     def _read_all(self, files: Iterable[tuple[str, Iterator[bytes]]]) -> Iterator[Any]:
-        first: tuple[str, list[str]] | None = None
+        first: tuple[str, pa.Schema] | None = None
         for name, chunks in files:
             for result in unless_all_rejected(self.read(name, chunks), name):
                 if not isinstance(result, Rejection):
-                    first = first or (name, result.schema.names)
-                    if sorted(result.schema.names) != sorted(first[1]):
-                        theirs = f"{name} has the columns {quoted(result.schema.names)}"
-                        raise Failure(f"{theirs}, but {first[0]} has {quoted(first[1])}; choose with jvm:columns")
-                    result = result if result.schema.names == first[1] else result.select(first[1])
+                    first = first or (name, result.schema)
+                    result = result if result.schema.equals(first[1]) else _like_first(result, name, *first)
                 yield result
+
+
+def _like_first(batch: pa.RecordBatch, name: str, first: str, schema: pa.Schema) -> pa.RecordBatch:
+    ours, theirs = ({f"{field.name}: {field.type}" for field in each} for each in (batch.schema, schema))
+    if ours != theirs:
+        difference = f"{name} has {quoted(sorted(ours - theirs)) or 'less'}, where {first} has"
+        raise Failure(f"{difference} {quoted(sorted(theirs - ours)) or 'less'}; choose with jvm:columns")
+    return batch.select(schema.names)
 
 
 def matching_files(pattern: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """Reads JSON and JSON Lines as batches. Each batch has the keys and the types that its own records show."""
 
 import json
+import logging
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -13,6 +14,7 @@ import pyarrow.json
 
 from jvrunner import Failure, Rejection, did_you_mean, quoted
 from jvrunner.rows import traced
+from jvrunner.values.arrays import is_huge
 from jvrunner_processors.tables.headers import folded, positions_of
 
 MAX_VALUE_CHARACTERS = 2**28
@@ -51,12 +53,16 @@ def json_document(
                 if len(text := text + more) > MAX_VALUE_CHARACTERS:
                     raise Failure(f"{name} is over {MAX_VALUE_CHARACTERS >> 20} MB, and not a list or JSON Lines")
             records = iter(_records(name, json.loads(text), path, wanted))
-        number = 1
-        while some := list(islice(records, _RECORDS_AT_ONCE)):
-            yield from _batch(name, dict(enumerate(some, number)), numeric)
-            number += len(some)
+        yield from batches_of(name, records, numeric)
     except (ValueError, RecursionError) as error:
         raise Failure(f"{name} is not valid JSON: {error}") from None
+
+
+def batches_of(name: str, records: Iterator[Any], numeric: Collection[str]) -> Iterator[Any]:
+    number = 1
+    while some := list(islice(records, _RECORDS_AT_ONCE)):
+        yield from _batch(name, dict(enumerate(some, number)), numeric)
+        number += len(some)
 
 
 def _members(name: str, text: str, texts: Iterator[str]) -> Iterator[Any]:
@@ -99,10 +105,13 @@ def _records(name: str, value: Any, path: str | None, wanted: Collection[str] | 
         value = value[key]
     if isinstance(value, dict) and not path and wanted is not None:
         lists = [key for key, each in value.items() if isinstance(each, list) and all(type(e) is dict for e in each)]
-        lists = [key for key in lists if value[key]] or lists
+        # An empty list may as well be the "errors" of an answer that has no data.
+        lists = [key for key in lists if value[key]]
         if lists and not (wanted and len(positions_of(list(wanted), list(value))) == len(wanted)):
             if len(lists) > 1:
                 raise Failure(f"{name} has the lists {quoted(lists)}; pick one with jvm:records")
+            if not wanted:
+                logging.getLogger("jvrunner").info('%s: the list "%s" is taken for the records', name, lists[0])
             value = value[lists[0]]
     return value if isinstance(value, list) else [value]
 
@@ -136,12 +145,14 @@ def _by_arrow(block: bytes) -> pa.RecordBatch | None:
         start = read(block[: block.find(b"\n", 2**12) + 1 or None], None).schema
         texts = [(f.name, pa.string()) for f in start if pa.types.is_timestamp(f.type) or f.type == pa.string()]
         table = read(block, pa.schema(texts))
-        if table.num_columns and not any("timestamp" in str(kind) for kind in table.schema.types):
+        rounded = any(column.type == pa.float64() and is_huge(column) for column in table.columns)
+        if table.num_columns and not rounded and not any("timestamp" in str(kind) for kind in table.schema.types):
             return table.select(list(dict.fromkeys([*start.names, *table.schema.names]))).to_batches()[0]
     return None
 
 
 def _batch(name: str, numbered: dict[int, Any], numeric: Collection[str]) -> Iterator[Any]:
+    """A batch of the objects among the values, which come by their lines, and a rejection of the others."""
     if others := {number: each for number, each in numbered.items() if type(each) is not dict}:
         rows = pa.record_batch({"": [_text(each) or "null" for each in others.values()]})
         yield Rejection(traced(rows, name, pa.array(others.keys())), "is not a JSON object")
@@ -178,5 +189,7 @@ def _depth(value: Any) -> int:
 def _text(value: Any) -> str | None:
     if value is None:
         return None
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    text = (
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=repr)
+    )
     return text.encode(errors="backslashreplace").decode()

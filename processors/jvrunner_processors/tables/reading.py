@@ -74,6 +74,13 @@ class TableReading:
         """Like `read`, for batches that have names and types of their own."""
         return self._conform("the table", batches)
 
+    def tabulate(self, messages: Iterator[Any]) -> Iterator[Any]:
+        """Like `read`, for messages that are dicts."""
+        from jvrunner_processors.tables.json import batches_of
+
+        items = batches_of("the messages", messages, self._numeric())
+        return self._conform("the messages", items) if self.columns else unified("the messages", items)
+
     def _conform(self, name: str, items: Iterable[Any]) -> Iterator[Any]:
         if self.columns is None or not self.columns.columns:
             return iter(items)
@@ -84,12 +91,15 @@ class TableReading:
 
         texts = (piece["text"] for piece in decoded(name, chunks, self.encoding))
         wanted = None if self.events else self._needed()
-        bases = self.columns.bases() if self.columns else {}
-        numeric = {folded(column) for column, base in bases.items() if base in ("integer", "decimal")}
+        numeric = self._numeric()
         items = (
             json_lines(name, texts, numeric) if has_lines else json_document(name, texts, self.records, wanted, numeric)
         )
         return self._conform(name, items) if self.columns else unified(name, items)
+
+    def _numeric(self) -> set[str]:
+        bases = self.columns.bases() if self.columns else {}
+        return {folded(column) for column, base in bases.items() if base in ("integer", "decimal")}
 
     def _needed(self) -> list[str]:
         return [column.name for column in self.columns.columns if not column.optional] if self.columns else []

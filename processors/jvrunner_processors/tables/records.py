@@ -33,6 +33,8 @@ def records(
         )
     for batch in batches:
         if (blank := _where_all(batch.columns, lambda _, cells: _is_blank(cells))) is not None:
+            if len(layout.names) == 1 == batch.num_columns:
+                blank = pc.and_not(blank, pc.equal(batch.column(0), "").fill_null(False))
             batch = select(batch, pc.invert(blank))
         if not batch.num_rows:
             continue

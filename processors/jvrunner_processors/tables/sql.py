@@ -73,6 +73,8 @@ async def _save(reader: Reader, file: Path) -> None:
 def _plain(batch: pa.RecordBatch) -> pa.RecordBatch:
     """DuckDB sums integers in 128 bits, which Arrow holds as decimals."""
     for index, field in enumerate(batch.schema):
+        if pa.types.is_interval(field.type):
+            raise Failure(f'"{field.name}" is an INTERVAL, which no table holds; take epoch(…), or cast it to VARCHAR')
         if field.type == pa.decimal128(38, 0):
             try:
                 batch = batch.set_column(index, field.name, batch.column(index).cast(pa.int64()))

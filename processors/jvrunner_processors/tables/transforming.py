@@ -17,7 +17,7 @@ from jvrunner.values.arrays import as_base, base_of
 from jvrunner.values.doubt import settled
 from jvrunner.values.evaluation import Evaluator
 from jvrunner_processors.sheets.grid import checked
-from jvrunner_processors.tables.faults import Faults, unless_all_rejected
+from jvrunner_processors.tables.faults import Faults
 
 
 @dataclass
@@ -32,8 +32,7 @@ class TableTransformer(Processor):
 
     def _transform(self, messages: Iterator[Any]) -> Iterator[Any]:
         evaluator = Evaluator(self.transform.expression, f'the input of "{self.output}"', lenient=self.keep_rows)
-        results = settled(checked(messages, "table"), lambda batch: self._apply(evaluator, batch), evaluator.doubts)
-        return results if self.is_endless() or self.is_replica() else unless_all_rejected(results, "the table")
+        return settled(checked(messages, "table"), lambda batch: self._apply(evaluator, batch), evaluator.doubts)
 
     def _apply(self, evaluator: Evaluator, batch: pa.RecordBatch) -> list[Any]:
         faults, operands = Faults(batch), {}

@@ -10,8 +10,6 @@ from jvrunner.rows import traced_like
 from jvrunner.schema import RowType
 from jvrunner.values.arrays import ARROW_TYPES
 from jvrunner.values.cells import COMPLAINTS, CellReader, Spelling
-from jvrunner.values.numbers import Numbers
-from jvrunner_processors.sheets.grid import SHEET_MARK
 from jvrunner_processors.tables.faults import Faults
 
 
@@ -28,9 +26,7 @@ class Typing:
         for column in row_type.columns:
             mark, date_format = column.decimal_mark or spelling.decimal_mark, column.date_format or spelling.date_format
             own = replace(spelling, decimal_mark=mark, date_format=date_format)
-            self._readers.append(reader := CellReader(column.type.base, f'the column "{column.name}" of {source}', own))
-            if isinstance(reader.parser, Numbers):
-                reader.parser.typed_points = SHEET_MARK in source
+            self._readers.append(CellReader(column.type.base, f'the column "{column.name}" of {source}', own))
         self.doubts = [reader.parser.doubt for reader in self._readers]
 
     def apply(self, batch: pa.RecordBatch, cells: Mapping[str, pa.Array]) -> list[Any]:

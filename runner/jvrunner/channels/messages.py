@@ -65,7 +65,7 @@ def pack(messages: list[Any], size: int | None = None) -> Parcel:
     `size` is the length that they had on the wire, if that is where they come from.
     """
     weight = OVERHEAD * len(messages)
-    if _all_numbers(messages) or (kinds := set(map(type, messages))) <= FIXED:
+    if _all_integers(messages) or (kinds := set(map(type, messages))) <= FIXED:
         return Parcel(messages, weight)
     if kinds <= SIZED:
         return Parcel(messages, weight + (size or sum(map(len, messages))))
@@ -98,11 +98,11 @@ def decode(media_type: str, body: bytes) -> Parcel:
     return pack(messages, len(body))
 
 
-def _all_numbers(messages: list[Any]) -> bool:
+def _all_integers(messages: list[Any]) -> bool:
     # Adding them up is five times as fast as asking each for its type.
-    if messages and type(messages[0]) in (int, float):
+    if messages and type(messages[0]) is int:
         with suppress(TypeError, OverflowError):
-            return type(sum(messages)) in (int, float)
+            return type(sum(messages)) is int
     return False
 
 

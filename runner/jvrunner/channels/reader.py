@@ -57,6 +57,9 @@ class Reader:
         self._held, self._offset, self._turn = [], 0, iter(())
         self._inbox.close()
 
+    def _has_in_hand(self) -> bool:
+        return length_hint(self._turn) > 0 or self._offset < len(self._held)
+
     async def _messages(self, *, pass_marks: bool) -> AsyncIterator[Any]:
         while length_hint(self._turn) or await self._next_turn(pass_marks=pass_marks):
             for message in self._turn:
@@ -89,6 +92,7 @@ class Reader:
             elif await siblings.pass_mark():
                 continue
             elif inbox.ended:
+                await siblings.pass_end()
                 return False
             else:
                 await siblings.wait()
@@ -98,11 +102,14 @@ class Reader:
 class Readers:
     """The readers of one processor. They pass marks together, and one that starves lets the others spill."""
 
-    def __init__(self, names: tuple[str, ...], on_mark: Callable[[Mark], Awaitable[None]], *, spill: bool) -> None:
+    def __init__(
+        self, names: tuple[str, ...], on_mark: Callable[[Mark | None], Awaitable[None]], *, spill: bool
+    ) -> None:
         self._arrived = asyncio.Event()
         self._on_mark = on_mark
         self._mark: Mark | None = None
         self._marked: set[Inbox] = set()
+        self._ended = False
         self.count = 0
         self.tabular = False
         self.starving = 0
@@ -123,13 +130,17 @@ class Readers:
         finally:
             self.starving -= 1
 
+    async def pass_end(self) -> None:
+        if not self._ended and all(r._inbox.ended and not r._has_in_hand() for r in self.by_name.values()):
+            self._ended = True
+            await self._on_mark(None)
+
     async def pass_mark(self) -> bool:
         """Take the marks that the calling task has read up to, and pass one on once all readers have it."""
         task, moved = asyncio.current_task(), False
         for reader in self.by_name.values():
             inbox = reader._inbox
-            in_hand = length_hint(reader._turn) or reader._offset < len(reader._held)
-            if inbox.mark and reader._task is task and not in_hand:
+            if inbox.mark and reader._task is task and not reader._has_in_hand():
                 self._mark, moved = inbox.mark, True
                 self._marked.add(inbox)
                 inbox.entries.popleft()

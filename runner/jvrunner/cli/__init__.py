@@ -10,9 +10,9 @@ def main() -> None:
     gc.disable()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Data is UTF-8, whatever the locale.
-    from jvrunner.cli.app import dispatch
+    from jvrunner.cli.app import app
 
-    dispatch(sys.argv[1:])
+    app(prog_name="jvrunner")
 
 
 def started() -> None:

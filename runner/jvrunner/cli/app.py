@@ -1,71 +1,56 @@
 """Finds the command. Only its module is imported, so no command pays for the others."""
 
 from importlib import import_module
-from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from jvrunner.diagnostics import closest
 
-COMMANDS = {
-    "run": "run:run",
-    "validate": "validate:validate",
-    "plan": "layout:plan",
-    "graph": "layout:graph",
-    "list": "catalog:list_processors",
-    "shapes": "validate:shapes",
-    "infer": "infer:infer",
-    "convert": "convert:convert",
-    "new": "new:new",
-    "test": "test:test",
-    "serve": "lake:serve",
-    "query": "lake:query",
+MODULES = {
+    "run": "run",
+    "validate": "validate",
+    "plan": "layout",
+    "graph": "layout",
+    "list": "catalog",
+    "shapes": "validate",
+    "infer": "infer",
+    "convert": "convert",
+    "new": "new",
+    "test": "test",
+    "serve": "lake",
+    "query": "lake",
 }
 
 
-def dispatch(arguments: list[str]) -> None:
-    if arguments and not _is_for_app(arguments[0]):
-        arguments = ["run", *arguments]
-    arguments = [_with_address(word, after) for word, after in zip_longest(arguments, arguments[1:], fillvalue="-")]
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )
-    app.callback()(_main)
-    for name in COMMANDS.keys() & arguments[:1] or COMMANDS:
-        module, function = COMMANDS[name].split(":")
-        app.command(name)(getattr(import_module(f"jvrunner.cli.{module}"), function))
-    app(arguments, prog_name="jvrunner")
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES:
+            ctx.fail(f"there is no command {cmd_name}; did you mean {closest(cmd_name, MODULES)}?")
+        members = vars(import_module(f"jvrunner.cli.{MODULES[cmd_name]}")).values()
+        return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # The value of --ray is optional, and a pipeline after it is none.
+
+        args = [
+            word + "=" * (word == "--ray" and after.endswith((".ttl", ".jv")))
+            for word, after in zip(args, [*args[1:], ""], strict=False)
+        ]
+        return super().parse_args(ctx, args if not args or _is_ours(args[0]) else ["run", *args])
 
 
-def _with_address(word: str, after: str) -> str:
-    """The value of --ray is optional, which Typer has no way to say."""
-    return "--ray=" if word == "--ray" and (after.startswith("-") or after.endswith((".ttl", ".jv"))) else word
+def _is_ours(word: str) -> bool:
+    misspelt = word.isalpha() and closest(word, MODULES) is not None and not Path(word).exists()
+    return misspelt or word in (*MODULES, "-h", "--help", "-V", "--version")
 
 
-def _is_for_app(word: str) -> bool:
-    misspelt = word.isalpha() and closest(word, COMMANDS) is not None and not Path(word).exists()
-    return misspelt or word in (*COMMANDS, "-h", "--help", "-V", "--version")
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print("jvrunner", version("jvrunner"))
-        raise typer.Exit
-
-
-def _main(
-    version: Annotated[
-        bool, typer.Option("--version", "-V", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(None, "--version", "-V", package_name="jvrunner", message="jvrunner %(version)s")
+def app() -> None:
     """Runs data pipelines that are described in Turtle or Jayvee. `jvrunner FILE` is short for `jvrunner run FILE`.
 
     Exit code 0: done. 1: the run failed. 2: the pipeline or the command line is invalid, and nothing ran.

@@ -4,13 +4,12 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 from rdflib import SH
 from rdflib.term import Node
 
-from jvrunner.cli.options import INVALID, leave
+from jvrunner.cli.options import INVALID, PATH, leave
 from jvrunner.cli.terminal import aligned
 from jvrunner.diagnostics import InvalidPipeline, did_you_mean
 from jvrunner.graph import describe_library
@@ -35,13 +34,13 @@ _TRAITS = {
 }
 
 
-def list_processors(
-    name: Annotated[str | None, typer.Argument(metavar="[CLASS]", help="A processor to describe in full.")] = None,
-    files: Annotated[list[Path] | None, typer.Option("--file", "-f", help="A Turtle file that declares more.")] = None,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Describe all, as a page of Markdown.")] = False,
-) -> None:
+@click.command("list")
+@click.argument("name", metavar="[CLASS]", required=False)
+@click.option("--file", "-f", "files", type=PATH, multiple=True, help="A Turtle file that declares more.")
+@click.option("--markdown", is_flag=True, help="Describe all, as a page of Markdown.")
+def list_processors(name: str | None, files: tuple[Path, ...], markdown: bool) -> None:
     """List the processors, installed plugins included, or describe one."""
-    description, catalog = describe_library(files or [])
+    description, catalog = describe_library(files)
     if not description.readable:
         leave(InvalidPipeline(description.diagnostics), INVALID)
     entries = sorted(

@@ -2,15 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from jvrunner.cli.options import INVALID, leave
+from jvrunner.cli.options import INVALID, PATH, leave
 from jvrunner.diagnostics import InvalidPipeline, shown_path
 
 
-def convert(model: Annotated[Path, typer.Argument(help="A Jayvee model.", show_default=False)]) -> None:
+@click.command()
+@click.argument("model", type=PATH)
+def convert(model: Path) -> None:
     """Print a Jayvee model as Turtle, comments included. Save it in the folder that the model was run from."""
     from jvrunner.checking import check
     from jvrunner.graph.description import Description
@@ -27,5 +28,4 @@ def convert(model: Annotated[Path, typer.Argument(help="A Jayvee model.", show_d
         print(warning, file=sys.stderr)
     description = Description(model)
     load_sources(description, model)
-    # Turtle is UTF-8, whatever the terminal is.
-    sys.stdout.buffer.write(as_turtle(description).encode())
+    sys.stdout.write(as_turtle(description))

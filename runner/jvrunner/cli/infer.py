@@ -4,24 +4,25 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from jvrunner.cli import started
-from jvrunner.cli.options import FAILED, INVALID, leave
+from jvrunner.cli.options import FAILED, INVALID, PATH, leave
 from jvrunner.diagnostics import Failure, counted
 from jvrunner.graph.vocabulary import JVM
 from jvrunner.pipeline.syntaxes import SYNTAXES
 
+_RAGGED = "most rows are not as long as the header: absent cells will be null, and those beyond it will be dropped"
 
-def infer(
-    file: Annotated[Path, typer.Argument(help="A file that jvm:TableExtractor reads.", show_default=False)],
-    encoding: Annotated[str | None, typer.Option(metavar="CODEC", help="As jvm:encoding.")] = None,
-    delimiter: Annotated[str | None, typer.Option(metavar="CHARACTER", help="As jvm:delimiter.")] = None,
-    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="As jvm:sheetName.")] = None,
-    records: Annotated[str | None, typer.Option(metavar="KEYS", help="As jvm:records.")] = None,
-) -> None:
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("--encoding", metavar="CODEC", help="As jvm:encoding.")
+@click.option("--delimiter", metavar="CHARACTER", help="As jvm:delimiter.")
+@click.option("--sheet", metavar="NAME", help="As jvm:sheetName.")
+@click.option("--records", metavar="KEYS", help="As jvm:records.")
+def infer(file: Path, encoding: str | None, delimiter: str | None, sheet: str | None, records: str | None) -> None:
     """Read a whole file, and print a pipeline that loads it into SQLite with typed columns."""
     from jvrunner_processors.tables.inferring import infer_columns
     from jvrunner_processors.tables.reading import TableReading
@@ -30,6 +31,8 @@ def infer(
     delimiter = "\t" if delimiter == r"\t" else delimiter
     try:
         codec = str(SYNTAXES[JVM.Encoding](encoding or "utf-8", Path()))
+        if re.match("https?:", str(file)):
+            raise ValueError("infer takes a local file; download it first")
         if delimiter is not None and len(delimiter) != 1:
             raise ValueError("--delimiter takes one character")
     except ValueError as error:
@@ -50,8 +53,11 @@ def infer(
     print(
         f"@prefix jvm: <{JVM}> .\n\n[] a jvm:Pipeline ; jvm:chain ( <read> <store> ) .\n\n<read> a jvm:TableExtractor ;"
     )
-    for line in properties + ["jvm:ragged true"] * found.ragged:
+    for line in properties:
         print(f"    {line} ;")
+    if found.ragged:
+        print(f"    jvm:ragged true ;    # {_RAGGED}")
+        print(f"warning: {_RAGGED}", file=sys.stderr)
     print("    jvm:columns (")
     for column in found.columns:
         note = f"    # {' '.join(column.note.split())}" * bool(column.note)

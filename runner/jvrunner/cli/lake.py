@@ -7,35 +7,33 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from jvrunner.cli import started
-from jvrunner.cli.options import FAILED, INVALID, leave
+from jvrunner.cli.options import FAILED, INVALID, PATH, leave
 from jvrunner.cli.terminal import aligned, printable
 from jvrunner.diagnostics import Failure, counted, shown_path
 
 if TYPE_CHECKING:
     from jvrunner_processors.lake import Lake, Result
 
-Folder = Annotated[Path, typer.Argument(metavar="LAKE", help="The lake's folder.", show_default=False)]
-Memory = Annotated[int, typer.Option(min=128, metavar="MB", help="What queries may use before they turn to the disk.")]
+_with_memory = click.option(
+    "--memory", type=click.IntRange(128), default=512, metavar="MB", help="What queries may use before they spill."
+)
 
-_MEMORY_MEGABYTES = 512
 _SHOWN_ROWS = 1000
 _SHOWN_CHARACTERS = 60
 
 
-def serve(
-    folder: Folder,
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 is any free port.")] = 8080,
-    address: Annotated[str, typer.Option(metavar="IP", help="Beyond loopback it needs a token.")] = "127.0.0.1",
-    token: Annotated[
-        str | None, typer.Option(envvar="JVRUNNER_TOKEN", metavar="TEXT", help="What every request must show.")
-    ] = None,
-    memory: Memory = _MEMORY_MEGABYTES,
-) -> None:
+@click.command()
+@click.argument("folder", metavar="LAKE", type=PATH)
+@click.option("--port", type=click.IntRange(0, 65535), default=8080, metavar="N", help="8080 by default; 0 is any.")
+@click.option("--address", default="127.0.0.1", metavar="IP", help="Beyond loopback it needs a token.")
+@click.option("--token", envvar="JVRUNNER_TOKEN", show_envvar=True, help="What every request must show.")
+@_with_memory
+def serve(folder: Path, port: int, address: str, token: str | None, memory: int) -> None:
     """Answer queries about a lake over HTTP, with an explorer at /."""
     from jvrunner.web import is_loopback, serving
     from jvrunner_processors.lake import Lake
@@ -46,10 +44,10 @@ def serve(
         for stop in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(stop, stopped.set)
         async with serving(server.routes(), port, address, token) as url:
-            missing = "" if folder.is_dir() else ", which is not there yet,"
             print(f"serving {shown_path(folder)}{missing} at {url}", file=sys.stderr, flush=True)
             await stopped.wait()
 
+    missing = "" if folder.is_dir() else ", which is not there yet,"
     if not token and not is_loopback(address):
         leave(f"other machines can reach {address}, so set JVRUNNER_TOKEN to what they must show", INVALID)
     if folder.is_file():
@@ -60,22 +58,17 @@ def serve(
         asyncio.run(until_stopped(server))
 
 
-def query(
-    folder: Folder,
-    measure: Annotated[str | None, typer.Argument(help="Without it, the measures are listed.")] = None,
-    parameters: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[NAME=VALUE]...", help="As in a URL: groupBy=origin timeInterval=1d limit=10"),
-    ] = None,
-    form: Annotated[
-        str | None,
-        typer.Option("--format", metavar="KIND", help="table, json, csv or parquet. On a terminal table, else json."),
-    ] = None,
-    memory: Memory = _MEMORY_MEGABYTES,
-) -> None:
-    """Print the rows or aggregates of a measure.
+@click.command()
+@click.argument("folder", metavar="LAKE", type=PATH)
+@click.argument("measure", required=False)
+@click.argument("parameters", metavar="[NAME=VALUE]...", nargs=-1)
+@click.option("--format", "form", metavar="KIND", help="table, json, csv or parquet. On a terminal table, else json.")
+@_with_memory
+def query(folder: Path, measure: str | None, parameters: tuple[str, ...], form: str | None, memory: int) -> None:
+    """Print the rows or aggregates of a measure, or without one list the measures.
 
-    The parameters are columns, startDate, endDate, filter, groupBy, aggregationFunction, timeInterval, fill,
+    As in a URL, like groupBy=origin, the parameters are
+    columns, startDate, endDate, filter, groupBy, aggregationFunction, timeInterval, fill,
     autoAggregate, limit, offset, page, order, countOnly, missingValueBehaviour and maximumAmountOfEvents.
     """
     from jvrunner_processors.lake import Lake
@@ -84,9 +77,9 @@ def query(
 
     if not folder.is_dir():
         leave(f"there is no lake at {shown_path(folder)}", INVALID)
-    if odd := [each for each in parameters or () if "=" not in each]:
+    if odd := [each for each in parameters if "=" not in each]:
         leave(f'a parameter is written NAME=VALUE, which "{odd[0]}" is not', INVALID)
-    pairs = [(name, value) for name, _, value in (each.partition("=") for each in parameters or ())]
+    pairs = [(name, value) for name, _, value in (each.partition("=") for each in parameters)]
     form = form or dict(pairs).get("format") or ("table" if sys.stdout.isatty() else "json")
     pairs = [pair for pair in pairs if pair[0] != "format"]
     lake = Lake(folder, memory_megabytes=memory)

@@ -1,34 +1,28 @@
 """The commands `plan` and `graph`."""
 
 import json
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from jvrunner import api
-from jvrunner.cli.options import Env, File, Only, Ray, Workers, parameters, refusing_invalid
+from jvrunner.cli.options import PATH, refusing_invalid, with_env, with_pipeline, with_ray, with_workers
 from jvrunner.cli.terminal import aligned
 from jvrunner.planning import Plan
 from jvrunner.planning.drawing import dot, mermaid
 
 
-class Format(StrEnum):
-    mermaid = "mermaid"
-    dot = "dot"
-
-
-def plan(
-    file: File,
-    env: Env = None,
-    pipeline: Only = None,
-    workers: Workers = 1,
-    ray: Ray = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
-) -> None:
+@click.command()
+@click.argument("file", type=PATH)
+@with_env
+@with_pipeline
+@with_workers
+@with_ray
+@click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
+def plan(file: Path, as_json: bool, **chosen: Any) -> None:
     """Show where each processor would run and which transport each channel would get, and why."""
-    made = _plan(file, api.Options(parameters(env), pipeline, workers, ray))
+    made = _plan(file, api.Options(**chosen))
     if as_json:
         print(json.dumps(made.as_json(), indent=2))
         return
@@ -38,15 +32,15 @@ def plan(
     print("\n\n".join(map("\n".join, tables)))
 
 
-def graph(
-    file: File,
-    env: Env = None,
-    pipeline: Only = None,
-    workers: Workers = 1,
-    form: Annotated[Format, typer.Option("--format", help="dot is for Graphviz.")] = Format.mermaid,
-) -> None:
+@click.command()
+@click.argument("file", type=PATH)
+@with_env
+@with_pipeline
+@with_workers
+@click.option("--format", "form", type=click.Choice(["mermaid", "dot"]), default="mermaid", help="dot is for Graphviz.")
+def graph(file: Path, form: str, **chosen: Any) -> None:
     """Draw a pipeline, with its hosts and transports."""
-    print((dot if form == Format.dot else mermaid)(_plan(file, api.Options(parameters(env), pipeline, workers))))
+    print((dot if form == "dot" else mermaid)(_plan(file, api.Options(**chosen))))
 
 
 def _plan(file: Path, options: api.Options) -> Plan:

@@ -5,11 +5,10 @@ import re
 import sys
 from pathlib import Path
 from string import Template
-from typing import Annotated
 
-import typer
+import click
 
-from jvrunner.cli.options import INVALID, leave
+from jvrunner.cli.options import INVALID, PATH, leave
 
 _FILES = {
     "README.md": "README.md",
@@ -23,7 +22,9 @@ _FILES = {
 }
 
 
-def new(name: Annotated[Path, typer.Argument(help="The folder to make, like word-count.", show_default=False)]) -> None:
+@click.command()
+@click.argument("name", type=PATH)
+def new(name: Path) -> None:
     """Make a folder with a plugin, its declaration, a pipeline and tests, ready to be packaged."""
     words = re.findall(r"[A-Z]+(?![a-z])\d*|[A-Za-z][a-z\d]*|\d+", name.name)
     package, kind = "_".join(words).lower(), "".join(word[0].upper() + word[1:] for word in words)

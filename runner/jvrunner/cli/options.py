@@ -4,36 +4,47 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
 from jvrunner.diagnostics import InvalidPipeline
 
 FAILED, INVALID = 1, 2
 
-File = Annotated[Path, typer.Argument(help="A pipeline in Turtle, or a Jayvee model.", show_default=False)]
-Env = Annotated[list[str] | None, typer.Option("--env", "-e", metavar="NAME=VALUE", help="A parameter's value.")]
-Only = Annotated[
-    str | None,
-    typer.Option("--pipeline", "-p", metavar="REGEX", help="Only the pipelines with matching names."),
-]
-Workers = Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Spread unpinned processors over N processes.")]
-Ray = Annotated[
-    str | None, typer.Option(metavar="[ADDRESS]", help="Run hosts on a Ray cluster: by default a local one.")
-]
+PATH = click.Path(readable=False, path_type=Path)
 
 
-def parameters(assignments: list[str] | None) -> dict[str, str]:
-    if any("=" not in each for each in assignments or ()):
+def _assignments(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    if any("=" not in each for each in given):
         # What was typed may be a secret, so it is not repeated.
-        leave("-e takes NAME=value", INVALID)
-    return {name: value for name, _, value in (each.partition("=") for each in assignments or ())}
+        raise click.BadParameter("it takes NAME=VALUE")
+    return {name: value for name, _, value in (each.partition("=") for each in given)}
+
+
+with_env = click.option(
+    "--env", "-e", "parameters", multiple=True, callback=_assignments, metavar="NAME=VALUE", help="A parameter's value."
+)
+with_pipeline = click.option("--pipeline", "-p", metavar="REGEX", help="Only the pipelines with matching names.")
+with_workers = click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    default=1,
+    metavar="N",
+    help="Spread unpinned processors over N processes.",
+)
+with_ray = click.option(
+    "--ray",
+    is_flag=False,
+    flag_value="",
+    metavar="[ADDRESS]",
+    help="Run hosts on a Ray cluster: by default a local one.",
+)
 
 
 def leave(message: object, code: int) -> NoReturn:
     print(message, file=sys.stderr)
-    raise typer.Exit(code)
+    sys.exit(code)
 
 
 @contextmanager

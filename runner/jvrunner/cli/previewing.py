@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from typing import Any, Self
 
 from jvrunner.cli.options import INVALID, leave
@@ -16,12 +15,7 @@ from jvrunner.pipeline import Pipeline
 from jvrunner.testing.doubles import rows_of, tapped
 
 _CELL_WIDTH = 40
-
-
-class Granularity(StrEnum):
-    minimal = "minimal"
-    peek = "peek"
-    exhaustive = "exhaustive"
+ROWS_SHOWN = {"minimal": 0, "peek": 10, "exhaustive": sys.maxsize}
 
 
 @dataclass
@@ -41,15 +35,15 @@ class Taps:
         return taps
 
     @classmethod
-    def for_debugging(cls, pipeline: Pipeline, granularity: Granularity | None, targets: str | None) -> Self:
-        if granularity == Granularity.minimal or not (granularity or targets):
+    def for_debugging(cls, pipeline: Pipeline, granularity: str | None, targets: str | None) -> Self:
+        if granularity == "minimal" or not (granularity or targets):
             return cls(pipeline)
         # A step of a composite, or of one of several pipelines, answers to each part of its name.
         names = {name: {name, *re.split("[./]", name)} for name in pipeline.steps}
         known, wanted = set().union(*names.values()), {each.strip() for each in (targets or "").split(",")} - {""}
         for unknown in sorted(wanted - known):
             leave(f'-dt names "{unknown}", which is no processor' + did_you_mean(unknown, known, '"'), INVALID)
-        taps = cls(pipeline, sys.maxsize if granularity == Granularity.exhaustive else 10)
+        taps = cls(pipeline, ROWS_SHOWN[granularity or "peek"])
         writers = dict.fromkeys((c.producer, c.writer) for name in pipeline.steps for c in pipeline.outputs[name])
         taps._tap([writer for writer in writers if not wanted or wanted & names[writer[0]]])
         return taps

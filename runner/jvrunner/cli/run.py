@@ -1,55 +1,59 @@
 """The command `run`."""
 
 import asyncio
-from enum import StrEnum
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from jvrunner import api
 from jvrunner.cli import started
-from jvrunner.cli.options import FAILED, INVALID, Env, File, Only, Ray, Workers, parameters
-from jvrunner.cli.previewing import Granularity, Taps
+from jvrunner.cli.options import FAILED, INVALID, PATH, with_env, with_pipeline, with_ray, with_workers
+from jvrunner.cli.previewing import ROWS_SHOWN, Taps
 from jvrunner.cli.supervising import supervise
 from jvrunner.cli.terminal import Terminal
 from jvrunner.diagnostics import InvalidPipeline
 
 
-class LogFormat(StrEnum):
-    text = "text"
-    json = "json"
-
-
+@click.command()
+@click.argument("file", type=PATH)
+@with_env
+@with_pipeline
+@with_workers
+@with_ray
+@click.option("--preview", type=click.IntRange(1), metavar="N", help="Show N rows after each processor; store nothing.")
+@click.option("--ui", is_flag=True, help="Serve a live view of the run, and /metrics.")
+@click.option("--ui-port", type=click.IntRange(0, 65535), metavar="N", help="The same, on this port.")
+@click.option("--provenance", type=PATH, metavar="FILE", help="Describe the run in PROV-O.")
+@click.option("--rejects", type=PATH, default="rejected", metavar="FOLDER", help="Where rejected rows go.")
+@click.option("--log-format", type=click.Choice(["text", "json"]), default="text", help="json is an object a line.")
+@click.option("--quiet", "-q", is_flag=True, help="Report only errors and rejected rows.")
+@click.option("--debug", "-d", is_flag=True, help="Show tracebacks.")
+@click.option(
+    "--debug-granularity", "-dg", type=click.Choice(ROWS_SHOWN), help="Show 0, 10 or all rows of each output."
+)
+@click.option("--debug-target", "-dt", metavar="A,B", help="Show the output of these only.")
+@click.option("--parse-only", "-po", is_flag=True, help="Validate, and run nothing.")
+@click.option("--graph", "-g", is_flag=True, help="Print a Mermaid graph, and run nothing.")
 def run(
-    file: File,
-    env: Env = None,
-    pipeline: Only = None,
-    workers: Workers = 1,
-    ray: Ray = None,
-    preview: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Show the first N rows after each processor; store nothing.")
-    ] = None,
-    ui: Annotated[bool, typer.Option("--ui", help="Serve a live view of the run, and /metrics.")] = False,
-    ui_port: Annotated[int | None, typer.Option(min=0, max=65535, metavar="N", help="The same, on this port.")] = None,
-    provenance: Annotated[Path | None, typer.Option(metavar="FILE", help="Describe the run in PROV-O.")] = None,
-    rejects: Annotated[Path, typer.Option(metavar="FOLDER", help="Where rejected rows go.")] = Path("rejected"),
-    log_format: Annotated[LogFormat, typer.Option(help="json is an object a line.")] = LogFormat.text,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Report only errors and rejected rows.")] = False,
-    debug: Annotated[bool, typer.Option("--debug", "-d", help="Show tracebacks, and outputs as -dg says.")] = False,
-    granularity: Annotated[
-        Granularity | None, typer.Option("--debug-granularity", "-dg", help="Show no rows, ten, or all of each output.")
-    ] = None,
-    targets: Annotated[
-        str | None, typer.Option("--debug-target", "-dt", metavar="A,B", help="Show the output of these only.")
-    ] = None,
-    parse_only: Annotated[bool, typer.Option("--parse-only", "-po", help="Validate, and run nothing.")] = False,
-    graph: Annotated[bool, typer.Option("--graph", "-g", help="Print a Mermaid graph, and run nothing.")] = False,
+    file: Path,
+    preview: int | None,
+    ui: bool,
+    ui_port: int | None,
+    log_format: str,
+    quiet: bool,
+    debug: bool,
+    debug_granularity: str | None,
+    debug_target: str | None,
+    parse_only: bool,
+    graph: bool,
+    **chosen: Any,
 ) -> None:
     """Validate a pipeline, run it, and commit all that it wrote or nothing."""
-    options = api.Options(parameters(env), pipeline, workers, ray, rejects, provenance)
+    options = api.Options(**chosen)
     terminal = Terminal(quiet=quiet, debug=debug)
-    if log_format == LogFormat.json:
+    if log_format == "json":
         from jvrunner.cli.logs import JsonLog
 
         terminal = JsonLog(quiet=quiet, debug=debug)
@@ -62,11 +66,15 @@ def run(
             print(mermaid(api.place(loaded, options)))
         if graph or parse_only:
             return
-        taps = Taps.for_preview(loaded, preview) if preview else Taps.for_debugging(loaded, granularity, targets)
+        taps = (
+            Taps.for_preview(loaded, preview)
+            if preview
+            else Taps.for_debugging(loaded, debug_granularity, debug_target)
+        )
         started()
         port = ui_port if ui_port is not None else 0 if ui else None
         done = asyncio.run(supervise(api.place(taps.pipeline, options), options, terminal, taps, port))
     except InvalidPipeline as invalid:
         terminal.invalid(invalid)
-        raise typer.Exit(INVALID) from None
-    raise typer.Exit(0 if done else FAILED)
+        sys.exit(INVALID)
+    sys.exit(0 if done else FAILED)

@@ -47,7 +47,7 @@ class Terminal:
         summary = failure.summary
         trace = [failure.traceback.rstrip()] if failure.traceback and (self.debug or failure.own_code) else []
         outcome = _writes(summary) or ["nothing was committed"]
-        _say(*_rejections(summary), *trace, f"error: {failure}", *outcome)
+        _say(*_rejections(summary, failed=True), *trace, f"error: {failure}", *outcome)
 
     async def progress(self, coordinator: Coordinator) -> None:
         """Shown on a terminal until cancelled, unless the data is printed there too."""
@@ -106,14 +106,14 @@ def _table(summary: Summary, *, states: bool = False) -> list[str]:
     return aligned([header, *(cells(*each) for each in summary.processors.items())], right=(1, 2, 3))
 
 
-def _rejections(summary: Summary) -> list[str]:
+def _rejections(summary: Summary, *, failed: bool = False) -> list[str]:
     lines = []
     for name, tally in summary.processors.items():
         if tally.rejected:
-            kept = (
-                f"kept in {shown_path(tally.rejects_file)}" if tally.rejects_file else 'sent to its writer "rejected"'
-            )
-            lines.append(f"{name} rejected {counted(tally.rejected, 'row')}, {kept}")
+            file = tally.rejects_file
+            sent = "" if failed else ', sent to its writer "rejected"'
+            kept = f", kept in {shown_path(file)}" if file and (file.exists() or not failed) else sent
+            lines.append(f"{name} rejected {counted(tally.rejected, 'row')}{kept}")
             lines += [f"  {example}" for example in tally.examples]
     return lines
 

@@ -1,20 +1,26 @@
 """The command `test`."""
 
+import sys
 import textwrap
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from jvrunner.cli import started
-from jvrunner.cli.options import FAILED, INVALID, leave, refusing_invalid
+from jvrunner.cli.options import (
+    FAILED,
+    INVALID,
+    PATH,
+    leave,
+    refusing_invalid,
+)
 from jvrunner.cli.terminal import printable
 
 
-def test(
-    paths: Annotated[list[Path], typer.Argument(help="Turtle files with a jvm:Test, or folders of them.")],
-) -> None:
-    """Run tests that are written in Turtle. Nothing is stored."""
+@click.command()
+@click.argument("paths", type=PATH, nargs=-1, required=True)
+def test(paths: tuple[Path, ...]) -> None:
+    """Run the tests in Turtle files, or in folders of them. Nothing is stored."""
     from jvrunner.testing.cases import find_cases
 
     started()
@@ -30,4 +36,4 @@ def test(
         if problem:
             print(printable(textwrap.indent(problem, "    "), "\n"))
     print(f"{len(cases) - failed} passed, {failed} failed")
-    raise typer.Exit(FAILED if failed else 0)
+    sys.exit(FAILED if failed else 0)

@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
-from jvrunner.diagnostics import InvalidPipeline
+from jvrunner.diagnostics import InvalidPipeline, counted
 from jvrunner.engine.host import Host
 from jvrunner.engine.ledger import Transaction
 from jvrunner.engine.remote import Line, RemoteHost
 from jvrunner.engine.settings import Settings
-from jvrunner.engine.summary import RunFailed, Summary, Written
+from jvrunner.engine.summary import RunFailed, Summary, Tally, Written
 from jvrunner.planning import MAIN, Plan
 
 T = TypeVar("T")
@@ -135,12 +135,27 @@ class Coordinator:
             if transaction.finite_part:
                 return
             raise _Rehearsed
+        if transaction.mark is None:
+            await self._require_rows()
         await self._all(host.prepare(transaction) for host in self._hosts.values())
         self.committing = True
         try:
             await _uninterrupted(self._commit_prepared(transaction))
         finally:
             self.committing = False
+
+    async def _require_rows(self) -> None:
+        """A table whose every row is rejected is a mistake in the pipeline, and must not replace a good one."""
+        shares: dict[str, list[Tally]] = {}
+        for tallies in await self._all(host.final_tallies() for host in self._hosts.values()):
+            for name, tally in tallies.items():
+                shares.setdefault(self.plan.copies[name].step.name, []).append(tally)
+        for name, copies in shares.items():
+            read, rejected = sum(each.read for each in copies), sum(each.rejected for each in copies)
+            has_table = any(each.reads == "row" for each in copies) and not self.plan.pipeline.streams[name]
+            if has_table and 0 < read <= rejected and not any(each.sent for each in copies):
+                title = self.plan.pipeline.steps[name].title
+                raise RunFailed(f"{title} failed: every row was rejected ({counted(read, 'row')})", name)
 
     async def _commit_prepared(self, transaction: Transaction) -> None:
         done: list[Written] = []

@@ -15,7 +15,7 @@ from jvrunner.engine.loading import load_class
 from jvrunner.engine.processor import Processor
 from jvrunner.engine.rejects import RejectsFile
 from jvrunner.engine.settings import Settings
-from jvrunner.engine.station import Station, Turn
+from jvrunner.engine.station import Station
 from jvrunner.engine.summary import RunFailed, Tally, Written
 from jvrunner.pipeline import Channel
 from jvrunner.planning import MAIN, Plan, Route
@@ -40,7 +40,6 @@ class Host:
         self._classes: dict[str, type[Processor]] = {}
         self._outbound: list[tuple[Route, Inbox]] = []
         self._listener: Listener | None = None
-        self._turns: dict[str, Turn] = {}
         self._running: asyncio.Task[None] | None = None
 
     async def open(self) -> dict[int, str]:
@@ -79,25 +78,22 @@ class Host:
             self._running = None
 
     async def await_turn(self, source: str) -> bool:
-        """Wait until an endless source wants to commit. False once it has ended."""
-        if turn := await self._stations[source].turns.get():
-            self._turns[source] = turn
-        return turn is not None
+        return await self._stations[source].turns.wanted()
 
     async def grant_turn(self, source: str) -> Transaction:
-        """Returns once the source has sent its data and the mark behind it."""
-        turn = self._turns[source]
-        turn.granted.set()
-        await turn.sent.wait()
-        return turn.transaction
+        return await self._stations[source].turns.grant()
 
     async def end_turn(self, source: str, recalled: list[frozenset[str]]) -> None:
-        self._turns.pop(source).recalled.set_result(recalled)
+        self._stations[source].turns.end(recalled)
 
     async def settle(self, transaction: Transaction) -> None:
         for station in self._stations.values():
             if transaction.covers(station.streams):
                 await station.settled(transaction)
+
+    async def final_tallies(self) -> dict[str, Tally]:
+        """Unlike those that a remote host has at hand, these are up to date."""
+        return self.tallies()
 
     async def recall(self, transaction: Transaction) -> list[frozenset[str]]:
         return await self._ledger.recall(transaction)
@@ -111,7 +107,7 @@ class Host:
     async def drain(self) -> None:
         """Ask the endless sources to end."""
         for station in self._stations.values():
-            station.stop.set()
+            station.turns.stop.set()
 
     async def close(self) -> None:
         """Stop whatever still runs, and drop whatever is not committed."""

@@ -18,6 +18,7 @@ from jvrunner.pipeline import Step
 from jvrunner.secrets import Secrets
 
 _PLAIN = (bool, int, float, str, list, Path)
+_FOLDERS: set[str] = set()
 _EMPTY = inspect.Parameter.empty
 
 
@@ -61,8 +62,7 @@ def _import_file(path: Path) -> ModuleType:
     # Named for its content too, so that a program that runs many pipelines sees an edited file.
     name = f"{path.stem}_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]}"
     if name not in sys.modules:
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
+        _prefer_siblings(path.parent)
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec and spec.loader
         sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -72,6 +72,18 @@ def _import_file(path: Path) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def _prefer_siblings(folder: Path) -> None:
+    """Let a plugin import the modules beside it, even where another plugin has its own of the same name."""
+    others = _FOLDERS - {str(folder)}
+    for name, module in list(sys.modules.items()):
+        top, file = name.partition(".")[0], str(vars(module).get("__file__")) if isinstance(module, ModuleType) else ""
+        if any(file.startswith((f"{other}/{top}.py", f"{other}/{top}/")) for other in others):
+            del sys.modules[name]
+    # After all that is installed, and before the folders of other plugins.
+    sys.path[:] = [*(each for each in sys.path if each not in _FOLDERS), str(folder), *others]
+    _FOLDERS.add(str(folder))
 
 
 def _disagreements(kind: type[Processor], step: Step) -> Iterator[tuple[str, str]]:

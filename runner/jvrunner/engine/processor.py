@@ -36,7 +36,7 @@ class Processor:
         raise NotImplementedError
 
     async def flush(self) -> None:
-        """Send on whatever is held back. An endless run calls it before each commit."""
+        """Send on whatever is held back. It is called as the input ends, and in an endless run before each commit."""
 
     def get_reader(self, name: str = "input") -> Reader:
         return _port(self._station.readers.by_name, name, "reader")
@@ -54,10 +54,6 @@ class Processor:
     def is_endless(self) -> bool:
         """Whether an endless source feeds this processor, or it is one."""
         return bool(self._station.streams)
-
-    def is_replica(self) -> bool:
-        """Whether other copies of this processor get part of the input."""
-        return self._station.step.placement.replicas > 1
 
     async def reject(self, rows: Any, reason: Any, *, column: Any = None, value: Any = None) -> None:
         """Count and keep a message, or the rows of a record batch, that cannot be used. See `Rejection`."""
@@ -89,22 +85,22 @@ class Processor:
 
     def cite(self, source: Path | str) -> Callable[[bytes], None]:
         """Record a file or URL as read, for provenance. Give a URL's bytes to the function returned."""
-        return self._station.cite(source)
+        return self._station.citations.add(source)
 
     def transaction(self, receipts: Collection[str] = ()) -> AbstractAsyncContextManager[None]:
         """For an endless source: the block is left once every loader has committed what was sent in it.
 
         Loaders store the `receipts` with the data, and one that has them all already skips the data.
         """
-        return self._station.transaction(frozenset(receipts))
+        return self._station.turns.transaction(frozenset(receipts))
 
     async def recall_receipts(self) -> list[frozenset[str]]:
         """For an endless source: the receipts that each target downstream has from earlier runs."""
-        return await self._station.recall()
+        return await self._station.turns.recall()
 
     def get_stop(self) -> asyncio.Event:
         """For an endless source: set when it should finish its transaction and return."""
-        return self._station.stop
+        return self._station.turns.stop
 
 
 def _port(ports: Mapping[str, T], name: str, role: str) -> T:

@@ -23,7 +23,7 @@ class Staging:
     def __init__(self, target: Path) -> None:
         if target.exists() and not target.is_file():
             raise Failure(f"cannot write {shown_path(target)}: it is not a regular file")
-        parent = target.parent
+        parent = target.resolve().parent
         parent.mkdir(parents=True, exist_ok=True)
         # Holding the parent keeps others from taking a new folder, not locked yet, for a dead one.
         guard = _lock(parent, fcntl.LOCK_EX)
@@ -57,7 +57,7 @@ class StagedFile(Target):
 
     @cached_property
     def stream(self) -> BinaryIO:
-        self._staging_folder = Staging(self.path.resolve())
+        self._staging_folder = Staging(self.path)
         return (self._staging_folder.folder / "next").open("wb")
 
     def finish(self) -> None:

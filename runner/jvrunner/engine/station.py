@@ -1,48 +1,36 @@
 """One processor at work: its ports, its counts, and its part in transactions."""
 
 import asyncio
-import hashlib
 import socket
 import time
-from collections.abc import AsyncIterator, Callable, Hashable
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field, replace
-from itertools import count
-from pathlib import Path
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from jvrunner.channels.messages import Mark
 from jvrunner.channels.reader import Readers
 from jvrunner.channels.writer import Writer
 from jvrunner.diagnostics import Failure
+from jvrunner.engine.citations import Citations
 from jvrunner.engine.failures import failure_of, stdout_is_closed
 from jvrunner.engine.ledger import Ledger, Transaction
 from jvrunner.engine.loading import construct
 from jvrunner.engine.processor import Processor
 from jvrunner.engine.rejects import Rejection, RejectsFile, in_words
 from jvrunner.engine.settings import Settings
-from jvrunner.engine.summary import Source, Tally
+from jvrunner.engine.summary import Tally
 from jvrunner.engine.target import Target
+from jvrunner.engine.turns import Turns
 from jvrunner.pipeline import Channel
 from jvrunner.planning import Copy, Plan
 
 _EXAMPLES = 3
-_MOST_SOURCES = 10_000
 _GRACE_SECONDS = 3
 
 
 class _Unwanted(BaseException):
     """Ends a processor whose output nobody reads any more. `except Exception` lets it through."""
-
-
-@dataclass
-class Turn:
-    """An endless source's wish to commit. The coordinator grants one at a time."""
-
-    transaction: Transaction
-    granted: asyncio.Event = field(default_factory=asyncio.Event)
-    sent: asyncio.Event = field(default_factory=asyncio.Event)
-    recalled: asyncio.Future[list[frozenset[str]]] = field(default_factory=asyncio.Future)
 
 
 class Station:
@@ -54,29 +42,23 @@ class Station:
         self.writers = {name: Writer(self._end_if_unwanted, traces_rows=traces) for name in self.step.writers}
         self._inputs = plan.pipeline.inputs[self.step.name]
         self._outputs = [channel for channel in plan.pipeline.outputs[self.step.name] if channel.writer != "rejected"]
-        self.stop = asyncio.Event()
-        self.turns: asyncio.Queue[Turn | None] = asyncio.Queue()
-        self._secrets, self._settings, self._ledger, self._rejects = (
-            plan.pipeline.secrets,
-            settings,
-            ledger,
-            rejects,
-        )
+        self.turns = Turns(self.name, self._pass, allowed=self.step.traits.endless)
+        self.citations = Citations(plan.pipeline.secrets, checksums=settings.checksums)
+        self._secrets, self._ledger, self._rejects = plan.pipeline.secrets, ledger, rejects
         self._tally = Tally(self.step.kind, copy.host, socket.gethostname())
-        self._digests: list[tuple[Source, Any]] = []
         self._loads = False
-        self._numbers = count(1)
         self._passed: Mark | None = None
         self._moved = asyncio.Event()
-        self._abandoned: asyncio.Future[BaseException | None] = asyncio.Future()
 
     async def run(self, kind: type[Processor]) -> None:
         tally = self._tally
         tally.started = time.time()
         work = asyncio.create_task(self._work(kind), name=self.name)
         try:
-            await asyncio.wait([work, self._abandoned], return_when=asyncio.FIRST_COMPLETED)
-            error = work.result() if work.done() else Failure("it went on after an error in a transaction")
+            await asyncio.wait([work, self.turns.abandoned], return_when=asyncio.FIRST_COMPLETED)
+            error = work.result() if work.done() else None
+            if self.turns.broken and not error:
+                error = Failure("it went on after an error in a transaction")
             tally.state = "failed" if error else "done"
         except asyncio.CancelledError:
             tally.state = "stopped"
@@ -96,7 +78,7 @@ class Station:
     def tally(self) -> Tally:
         """Safe to call from any thread."""
         tally, writers = self._tally, [w for name, w in self.writers.items() if name != "rejected"]
-        now = replace(tally, examples=tally.examples[:], sources=tally.sources[:])
+        now = replace(tally, examples=tally.examples[:], sources=self.citations.sources[:])
         now.read, now.sent = self.readers.count, sum(writer.count for writer in writers)
         now.reads = _unit(self._inputs, self.readers.tabular)
         now.sends = _unit(self._outputs, any(writer.tabular for writer in writers))
@@ -108,17 +90,10 @@ class Station:
         return now
 
     def enlist(self, kind: Callable[..., Target], arguments: tuple[Hashable, ...]) -> Any:
+        if self.step.placement.replicas > 1 and not getattr(kind, "replicable", False):
+            raise Failure("it is a loader, so its replicas would overwrite each other; remove jvm:replicas")
         self._loads = True
         return self._ledger.enlist(kind, arguments, self.name, self.streams)
-
-    def cite(self, place: Path | str) -> Callable[[bytes], None]:
-        source = Source(place.as_uri() if isinstance(place, Path) else self._secrets.redact(place))
-        if len(self._tally.sources) < _MOST_SOURCES:
-            self._tally.sources.append(source)
-            if self._settings.checksums:
-                self._digests.append((source, digest := place if isinstance(place, Path) else hashlib.sha256()))
-                return (lambda _: None) if isinstance(digest, Path) else digest.update
-        return lambda _: None
 
     async def reject(self, rejection: Rejection) -> None:
         tally, writer = self._tally, self.writers.get("rejected")
@@ -129,35 +104,8 @@ class Station:
         if table.num_rows and writer and writer.wanted:
             await writer.send(table)
         elif table.num_rows:
-            tally.rejects_file = self._rejects.path
             await asyncio.to_thread(self._rejects.append, table)
-
-    @asynccontextmanager
-    async def transaction(self, receipts: frozenset[str]) -> AsyncIterator[None]:
-        async with self._turn(receipts=receipts):
-            yield
-
-    async def recall(self) -> list[frozenset[str]]:
-        async with self._turn(recall=True) as turn:
-            pass
-        return turn.recalled.result()
-
-    @asynccontextmanager
-    async def _turn(self, receipts: frozenset[str] = frozenset(), recall: bool = False) -> AsyncIterator[Turn]:
-        if not self.step.traits.endless:
-            raise Failure("only a processor declared with jvm:endless true can start transactions")
-        mark = Mark(self.name, next(self._numbers))
-        self.turns.put_nowait(turn := Turn(Transaction(mark, receipts, recall)))
-        try:
-            await turn.granted.wait()
-            yield turn
-            await self._pass(mark)
-        except BaseException:
-            # What was sent cannot be called back, so the run must not go on to commit it.
-            asyncio.get_running_loop().call_later(1, lambda: self._abandoned.done() or self._abandoned.cancel())
-            raise
-        turn.sent.set()
-        await asyncio.shield(turn.recalled)
+            tally.rejects_file = self._rejects.path
 
     async def _work(self, kind: type[Processor]) -> BaseException | None:
         try:
@@ -184,10 +132,7 @@ class Station:
                 await rejected.send(NO_REJECTS)
         for writer in self.writers.values():
             writer.end()
-        for source, digest in self._digests:
-            source.sha256 = (
-                await asyncio.to_thread(_hash_file, digest) if isinstance(digest, Path) else digest.hexdigest()
-            )
+        await self.citations.finish()
 
     async def _close(self, work: asyncio.Task[BaseException | None]) -> None:
         if self._tally.state != "done":
@@ -201,11 +146,14 @@ class Station:
             for reader in self.readers.by_name.values():
                 reader.close()
         self._tally.ended = time.time()
-        self.turns.put_nowait(None)
+        self.turns.close()
         self._moved.set()
 
-    async def _pass(self, mark: Mark) -> None:
+    async def _pass(self, mark: Mark | None) -> None:
+        """None is the end of all input, which is the last mark."""
         await self._processor.flush()
+        if mark is None:
+            return
         for writer in self.writers.values():
             writer.mark(mark)
         self._passed = mark
@@ -218,11 +166,3 @@ class Station:
 
 def _unit(channels: list[Channel], tabular: bool) -> str | None:
     return (channels[0].unit or ("row" if tabular else "message")) if channels else None
-
-
-def _hash_file(path: Path) -> str | None:
-    """A pipe cannot be read again."""
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -23,6 +23,8 @@ class Target:
     shared: ClassVar[bool] = False
     """Whether loaders that enlist it with equal arguments get one object, and so one transaction."""
 
+    replicable: ClassVar[bool] = False
+    """Whether each replica of a loader may have one. Those that replace something would undo each other."""
     remote: ClassVar[bool] = False
     """Whether its commit crosses a network. Those go first, since they are the likeliest to fail."""
 

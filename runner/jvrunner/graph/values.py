@@ -12,7 +12,7 @@ from pathlib import Path
 from rdflib import RDF, XSD, Literal, URIRef
 from rdflib.term import Node
 
-from jvrunner.diagnostics import did_you_mean
+from jvrunner.diagnostics import closest, did_you_mean
 from jvrunner.graph.catalog import Catalog, Property
 from jvrunner.graph.description import Description
 from jvrunner.graph.sources import local_file
@@ -22,6 +22,7 @@ _LIST = (RDF.first, RDF.rest)
 
 
 def fill_parameters(description: Description, catalog: Catalog, given: Mapping[str, str]) -> None:
+    _warn_of_slips(description, given)
     for node in description.subjects(JVM.parameter):
         name = description.text(node, JVM.parameter)
         _check_parameter(description, node)
@@ -50,6 +51,16 @@ def fill_parameters(description: Description, catalog: Catalog, given: Mapping[s
                 description.faulty_properties.add((subject, predicate))
         if text is not None or default is not None:
             description.remove(node)
+
+
+def _warn_of_slips(description: Description, given: Mapping[str, str]) -> None:
+    """Jayvee ignores values that nothing asks for, and scripts rely on it. A near miss is another matter."""
+    nodes = {description.text(node, JVM.parameter): node for node in description.subjects(JVM.parameter)}
+    for name in sorted(given.keys() - nodes.keys()):
+        for wanted in nodes.keys() - given.keys():
+            if closest(name, [wanted]) or sorted(name.lower()) == sorted(wanted.lower()):
+                message = f'no parameter is named "{name}"; did you mean "{wanted}"?'
+                description.warn("unknown-parameter", message, "", nodes[wanted], JVM.parameter)
 
 
 def _check_parameter(description: Description, node: Node) -> None:

@@ -131,12 +131,15 @@ def _traits(description: Description, node: Node, kind: Declaration, values: dic
 
     shared = kind.properties.get(description.value(kind.iri, JVM.shares) or node)
     target = values.get(shared.name) if shared else None
+    given = {known: values.get(known.name) for known in kind.properties.values()}
+    paths = {known: Path(os.path.realpath(value)) for known, value in given.items() if isinstance(value, Path)}
     return Traits(
         endless=says(JVM.endless),
         needs_end=says(JVM.needsEnd),
         replicable=description.get(kind.iri, JVM.replicable) is not False,
         traces_rows=says(JVM.tracesRows),
-        local=any(isinstance(value, Path) for value in values.values()),
+        reads=tuple(path for known, path in paths.items() if not description.get(known.shape, JVM.written)),
+        writes=tuple(path for known, path in paths.items() if description.get(known.shape, JVM.written)),
         prints=says(JVM.prints),
         shares=None if target is None else str(target.resolve() if isinstance(target, Path) else target),
     )

@@ -39,8 +39,9 @@ class Traits:
     needs_end: bool = False
     replicable: bool = True
     traces_rows: bool = False
-    local: bool = False
-    """Whether it names a file of the machine that it runs on."""
+    reads: tuple[Path, ...] = ()
+    """The files, globs and folders that it names, other than those that it writes."""
+    writes: tuple[Path, ...] = ()
     prints: bool = False
     shares: str | None = None
     """Something, like a database file, that all who use it must use from one process."""

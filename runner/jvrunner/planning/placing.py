@@ -68,7 +68,8 @@ class _Placer:
                 self.groups.pin_to(name, name)
                 self.reasons[name] = "it asks for resources"
         for name, step in self.steps.items():
-            if not self.groups.pin(name) and (step.traits.local or not step.readers or not step.writers):
+            is_local = step.traits.reads or step.traits.writes or not step.readers or not step.writers
+            if is_local and not self.groups.pin(name):
                 self.groups.pin_to(name, MAIN)
                 self.reasons[name] = "sources, loaders and users of files stay with the caller"
 

@@ -1,13 +1,16 @@
 """The faults that make a pipeline impossible to place or to finish."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
 
-from jvrunner.diagnostics import Diagnostic
+from jvrunner.diagnostics import Diagnostic, shown_path
 from jvrunner.pipeline import Pipeline, Step
 from jvrunner.planning.groups import Groups, ties
 
 
 def placement_faults(pipeline: Pipeline) -> Iterator[Diagnostic]:
+    yield from _file_faults(pipeline)
     steps, groups = pipeline.steps, Groups(pipeline)
     for one, other, reason, location in ties(pipeline):
         start = f"{steps[one].title} and {steps[other].title} must share a process, because {reason}"
@@ -25,6 +28,26 @@ def placement_faults(pipeline: Pipeline) -> Iterator[Diagnostic]:
             message = f"{step.title} needs the end of its input, but {steps[min(streams)].title} never ends"
             hint = "load the stream into a database or a lake, and work on that"
             yield Diagnostic(step.location, "endless-input", message, hint)
+
+
+def _file_faults(pipeline: Pipeline) -> Iterator[Diagnostic]:
+    writers: dict[Path, Step] = {}
+    for step in pipeline.steps.values():
+        for path in step.traits.writes:
+            first = writers.setdefault(path, step)
+            if first is not step and not (step.traits.shares and step.kind == first.kind):
+                message = f"{first.title} and {step.title} both write {shown_path(path)}, so one's output would be lost"
+                yield Diagnostic(step.location, "same-file", message, "give each a file, or feed both inputs to one")
+    for step in pipeline.steps.values():
+        for pattern in (path for path in step.traits.reads if {"*", "?"} & set(str(path))):
+            for path, writer in writers.items():
+                if path.match(str(pattern)) or ("**" in pattern.parts and fnmatchcase(str(path), _any_depth(pattern))):
+                    message = f"{step.title} would read {shown_path(path)} again, which {writer.title} writes"
+                    yield Diagnostic(step.location, "same-file", message, "write it where the glob does not look")
+
+
+def _any_depth(pattern: Path) -> str:
+    return str(pattern).replace("**/", "*")
 
 
 def _why_single(pipeline: Pipeline, step: Step) -> str:

@@ -8,7 +8,8 @@ _SOURCE, _FIRST_LINE, _LINES = b"jvrunner.source", b"jvrunner.first-line", b"jvr
 
 def traced(batch: pa.RecordBatch, source: str, lines: int | pa.Array) -> pa.RecordBatch:
     """`batch` with its origin. `lines` is the line of each row, or of the first if they follow each other."""
-    metadata = {_SOURCE: source.encode(errors="replace")}
+    metadata = {key: value for key, value in (batch.schema.metadata or {}).items() if key not in (_FIRST_LINE, _LINES)}
+    metadata[_SOURCE] = source.encode(errors="replace")
     if isinstance(lines, int):
         metadata[_FIRST_LINE] = b"%d" % lines
     elif len(lines):

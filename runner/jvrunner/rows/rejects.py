@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from jvrunner.rows.origins import lines_of, source_of
 from jvrunner.rows.text import as_text, csv_lines, defused, joined
-from jvrunner.secrets import Secrets
+from jvrunner.secrets import MASK, Secrets
 
 SCHEMA = pa.schema(
     (name, pa.int64() if name == "line" else pa.string())
@@ -30,21 +30,20 @@ def rejects_table(
         value = rows[column]
     # In a sheet, null is a cell that the row does not have.
     is_sheet = rows.schema.names[:2] == ["A", "B"] and not rows.column(0).null_count
-    reasons = spread(reason)
-    if secrets:
-        distinct = reasons.dictionary_encode()
-        reasons = pa.array(map(secrets.redact, distinct.dictionary.to_pylist()), pa.string()).take(distinct.indices)
     columns = [
         spread(processor),
         spread(secrets.redact(source_of(rows)) or None),
         lines_of(rows),
         spread(column),
         as_text(spread(value)),
-        reasons,
+        spread(reason),
         as_text(rows.column(0))
         if rows.num_columns == 1
         else csv_lines(rows.columns, nulls="skip" if is_sheet else "replace"),
     ]
+    # Hiding a very short secret wherever its letters occur would only garble the rows.
+    for secret in (each for each in secrets.spellings() if len(each) > 3):
+        columns[4:] = [pc.replace_substring(column, secret.encode(errors="replace"), MASK) for column in columns[4:]]
     return pa.record_batch(columns, schema=SCHEMA)
 
 

@@ -18,8 +18,8 @@ def as_text(values: pa.Array) -> pa.Array:
         text = values.cast(pa.timestamp(kind.unit)).cast(pa.string())
         whole = pc.utf8_rtrim(pc.utf8_rtrim(text, "0"), ".") if kind.unit != "s" else text
         return _concatenate(pc.replace_substring(whole, " ", "T"), "Z" if kind.tz else "")
-    if pa.types.is_nested(kind) or "binary" in str(kind):
-        encode = _plain if "binary" in str(kind) else _to_json
+    if pa.types.is_nested(kind) or pa.types.is_interval(kind) or "binary" in str(kind):
+        encode = _to_json if pa.types.is_nested(kind) else _plain
         return pa.array([None if value is None else encode(value) for value in values.to_pylist()], pa.string())
     return values.cast(pa.string())
 

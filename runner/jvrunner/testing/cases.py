@@ -49,7 +49,7 @@ class Case:
                 return None
             expected = f'expected a failure with "{self.failure}", but got: ' * (self.failure is not None)
             return f"{failure.traceback * failure.own_code}{expected}{failure}"
-        except (ValueError, InvalidPipeline) as error:
+        except (ValueError, TypeError, OverflowError, InvalidPipeline) as error:
             return str(error)
 
     def _differences(self, outcome: Outcome) -> list[str]:
@@ -104,11 +104,22 @@ def _case(description: Description, built: Pipeline, node: Node) -> Case:
         location=location,
         pipeline=pipeline,
         whole=subject is None,
-        given=dict(_data(description, each) for each in description.values(node, JVM.given)),
-        expected=dict(_data(description, each) for each in description.values(node, JVM.expect)),
+        given=_by_place(description, node, JVM.given),
+        expected=_by_place(description, node, JVM.expect),
         rejected=description.get(node, JVM.expectRejected),
         failure=description.get(node, JVM.expectFailure),
     )
+
+
+def _by_place(description: Description, test: Node, path: Node) -> dict[str, Any]:
+    found = [_data(description, each) for each in description.values(test, path)]
+    if len(dict(found)) < len(found):
+        problem = f"has several {description.show(path)} for one place; join them"
+    elif path == JVM.expect and any(isinstance(value, str) for _, value in found):
+        problem = "expects jvm:content, which only jvm:given takes"
+    else:
+        return dict(found)
+    raise InvalidPipeline([Diagnostic(description.origin(test, path).location, "wrong-value", f"the test {problem}")])
 
 
 def _data(description: Description, node: Node) -> tuple[str, Any]:

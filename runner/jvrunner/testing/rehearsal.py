@@ -108,6 +108,8 @@ def _reading(step: Step, content: str | bytes, path: Path) -> Step:
 
 
 def _messages(content: Given, carries: str | None) -> list[Any]:
+    if isinstance(content, str) and carries == "TextFile":
+        return [{"name": "given", "line": 1, "text": content}]
     if isinstance(content, str | bytes):
         return [{"name": "given", "offset": 0, "data": content if isinstance(content, bytes) else content.encode()}]
     messages = list(content)

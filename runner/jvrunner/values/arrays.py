@@ -48,6 +48,11 @@ def by_distinct(function: Callable[[pa.Array], pa.Array], values: pa.Array) -> p
     return function(encoded.dictionary).take(encoded.indices)
 
 
+def is_huge(numbers: pa.Array) -> bool:
+    """Whether any is beyond the integers that a float holds exactly."""
+    return any(abs(end or 0) >= 2**53 for end in pc.min_max(numbers).as_py().values())
+
+
 def only(wanted: pa.Array, values: pa.Array) -> pa.Array:
     """`values`, null wherever `wanted` is not true."""
     if wanted.true_count == len(values):

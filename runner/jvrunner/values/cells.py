@@ -108,6 +108,8 @@ class CellReader:
         given = base_of(values.type)
         if given == "text":
             return self.read(as_base(values, "text"))
+        if given in ("integer", "decimal") and self._base != "text" and self._spelling.null_values:
+            values = only(pc.invert(pc.is_in(as_text(values), self._any_case)), values)
         if given == "decimal":
             values = only(pc.invert(pc.is_nan(numbers := as_base(values, "decimal"))), numbers)
         if (given, self._base) in ((self._base, self._base), ("integer", "decimal"), ("date", "timestamp")):

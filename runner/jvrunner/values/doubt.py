@@ -10,6 +10,10 @@ import pyarrow.compute as pc
 from jvrunner.diagnostics import Failure
 from jvrunner.values.spool import Spool
 
+POINTS = b"jvrunner.points"
+"""In the metadata of a batch from a workbook, where a cell like 1.234 may be a number whatever the convention:
+b"numbers" if all such cells are, and b"both" if others are text."""
+
 
 @dataclass
 class Doubt:
@@ -23,6 +27,9 @@ class Doubt:
     """For each convention, a value that can be read in no other."""
     open: dict[str | None, str] = field(default_factory=dict)
     """Values with two readings, by the convention that they follow if nothing shows one."""
+
+    points: bytes | None = None
+    """What the batch at hand says under `POINTS`."""
 
     @property
     def convention(self) -> str | None:
@@ -58,18 +65,25 @@ def settled(items: Iterable[Any], work: Callable[[pa.RecordBatch], list[Any]], d
 
     What is not a batch passes through.
     """
+
+    def apply(batch: pa.RecordBatch) -> list[Any]:
+        points = (batch.schema.metadata or {}).get(POINTS)
+        for doubt in doubts:
+            doubt.points = points
+        return work(batch)
+
     with Spool() as waiting:
         for item in items:
-            results = work(item) if isinstance(item, pa.RecordBatch) else [item]
+            results = apply(item) if isinstance(item, pa.RecordBatch) else [item]
             if isinstance(item, pa.RecordBatch) and (waiting or any(doubt.pending for doubt in doubts)):
                 waiting.add(item)
                 if not any(doubt.pending for doubt in doubts):
-                    yield from (result for batch in waiting.drain() for result in work(batch))
+                    yield from (result for batch in waiting.drain() for result in apply(batch))
             else:
                 yield from results
         for doubt in doubts:
             doubt.conclude()
-        yield from (result for batch in waiting.drain() for result in work(batch))
+        yield from (result for batch in waiting.drain() for result in apply(batch))
 
 
 def _first(text: pa.Array, mask: pa.Array) -> str:

@@ -17,7 +17,10 @@ _MONTH_NAMES = (
 _MONTHS = {name: str(number) for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 
 _YEAR, _DAY, _NAME = r"(?P<year>\d{4})", r"(?P<day>\d\d?)", r"(?P<month>\pL{3,9})\.?"
-_WEEKDAY, _ORDINAL = r"(?:\pL{2,10}\.?,? )?", r"(?:\.|st|nd|rd|th)?"
+_WEEKDAY, _ORDINAL = (
+    r"(?:(?:(?:mon|tue|wed|thu|fri|sat|sun|die|mit|don|fre|sam|son)\pL*|mo|di|mi|do|fr|sa|so)\.?,? )?",
+    r"(?:\.|st|nd|rd|th)?",
+)
 _DATES = (
     rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.]{_DAY}",
     rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)",
@@ -56,9 +59,10 @@ class Moments:
         """Null for each value that is no date, or that has a time of day where only a date is wanted."""
         moments = self._formatted(text) if self._format else pa.nulls(len(text), _NAIVE)
         if not self._is_date:
-            # With fewer digits it could as well be seconds, or a date and an hour.
-            milliseconds = only(matching(text, r"[1-9]\d{12}"), text).cast(pa.int64())
-            moments = pc.coalesce(moments, milliseconds.cast(pa.timestamp("ms")).cast(_NAIVE))
+            # Any other run of digits could as well be a date with an hour.
+            for digits, unit in ((r"[1-9]\d{12}", "ms"), (r"1[0-8]\d{8}", "s")):
+                since_epoch = only(matching(text, digits), text).cast(pa.int64())
+                moments = pc.coalesce(moments, since_epoch.cast(pa.timestamp(unit)).cast(_NAIVE))
         lower = pc.utf8_lower(text)
         for form in (*_DATES, _EITHER_ORDER):
             if moments.null_count == text.null_count:

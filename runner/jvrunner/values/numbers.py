@@ -6,6 +6,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jvrunner.diagnostics import Failure
 from jvrunner.rows import bytes_of
 from jvrunner.values.arrays import ARROW_TYPES, matching, only
 from jvrunner.values.doubt import Doubt
@@ -30,8 +31,6 @@ class Numbers:
     def __init__(self, base: str, subject: str, mark: str | None, *, strict: bool) -> None:
         question = 'has two readings; say which is the decimal mark with jvm:decimalMark "." or ","'
         self.doubt = Doubt(subject, question, mark)
-        self.typed_points = False
-        """Whether `1.200` may be a number that a spreadsheet holds as such, which no convention can change."""
         self._type, self._strict = ARROW_TYPES[base], strict
         self._integer = base == "integer"
         self.alphabet = b"0123456789-" + (b"" if self._integer else b"+.,eE")
@@ -63,7 +62,7 @@ class Numbers:
         self._wonder(text, lone["."], ".")
         self._wonder(text, lone[","], ",")
         as_comma = comma if self.doubt.convention == "," else pc.and_not(comma, point)
-        if self.typed_points:
+        if self.doubt.points:
             as_comma = pc.and_not(as_comma, lone["."])
         plain = pc.replace_substring(text, ",", "")
         if as_comma.true_count:
@@ -91,9 +90,20 @@ class Numbers:
         return self.doubt.given == mark if self.doubt.given else mark in self.doubt.shown
 
     def _wonder(self, text: pa.Array, unclear: pa.Array, mark: str) -> None:
-        if mark == "." and self.typed_points:
-            self.doubt.see(".", text, unclear)
-        self.doubt.wonder(text, unclear, "." if mark == "." else None)
+        doubt = self.doubt
+        if mark == ",":
+            doubt.wonder(text, unclear)
+        elif doubt.points == b"both" and doubt.given == "," and unclear.true_count:
+            raise Failure(
+                f"{doubt.subject}: the sheet has cells like 1.234 as numbers and as text; store all as numbers"
+            )
+        elif doubt.points != b"numbers":
+            if doubt.points:
+                doubt.see(".", text, unclear)
+            elif self._integer and not self._strict:
+                # With a decimal point 1.250 would be no integer, which hints that 12.000 beside it is not 12.
+                doubt.wonder(text, pc.and_not(unclear, pc.ends_with(text, "000").fill_null(False)))
+            doubt.wonder(text, unclear, ".")
 
 
 def _respelled(text: pa.Array) -> pa.Array:

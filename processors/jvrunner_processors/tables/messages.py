@@ -1,0 +1,15 @@
+from dataclasses import dataclass
+
+from jvrunner import Processor
+from jvrunner_processors.tables.faults import unless_all_rejected
+from jvrunner_processors.tables.reading import TableReading
+
+
+@dataclass
+class RecordInterpreter(TableReading, Processor):
+    async def run(self) -> None:
+        if self.is_endless():
+            self.events = True
+            await self.pump(self.tabulate)
+        else:
+            await self.pump(lambda messages: unless_all_rejected(self.tabulate(messages), "the messages"))

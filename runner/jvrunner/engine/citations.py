@@ -1,0 +1,46 @@
+"""The files and URLs that a processor has read, for provenance."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from jvrunner.engine.summary import Source
+from jvrunner.secrets import Secrets
+
+_MOST_SOURCES = 10_000
+
+
+class Citations:
+    def __init__(self, secrets: Secrets, *, checksums: bool) -> None:
+        self._secrets, self._checksums = secrets, checksums
+        self.sources: list[Source] = []
+        self._files: list[tuple[Source, Path]] = []
+        self._digests: list[tuple[Source, Any]] = []
+
+    def add(self, place: Path | str) -> Callable[[bytes], None]:
+        """Returns what to give the bytes of a URL to."""
+        source = Source(place.as_uri() if isinstance(place, Path) else self._secrets.redact(place))
+        if len(self.sources) < _MOST_SOURCES:
+            self.sources.append(source)
+            if self._checksums and isinstance(place, Path):
+                self._files.append((source, place))
+            elif self._checksums:
+                self._digests.append((source, digest := hashlib.sha256()))
+                return digest.update
+        return lambda _: None
+
+    async def finish(self) -> None:
+        for source, digest in self._digests:
+            source.sha256 = digest.hexdigest()
+        for source, path in self._files:
+            source.sha256 = await asyncio.to_thread(_hash_file, path)
+
+
+def _hash_file(path: Path) -> str | None:
+    """A pipe cannot be read again."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
