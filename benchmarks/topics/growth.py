@@ -1,8 +1,13 @@
 """Processors and commands that no other topic times, on flights.csv and on ten times that. Linear is 0.10x."""
 
+import socket
+import threading
+import urllib.request
 import zipfile
+from contextlib import contextmanager, suppress
 
 from measuring import JVRUNNER, WORK, Result, as_columns, flight_types, flights, side_by_side
+from topics.placement import burning
 from topics.tables import PARQUET, chained, clear, extractor
 
 DISCARD = "[ a jvm:Discard ]"
@@ -51,13 +56,32 @@ def commands(times):
     return found | {"`infer`": [JVRUNNER, "infer", csv], "`--preview 5`": [*found["CSVFileLoader"], "--preview", 5]}
 
 
+@contextmanager
+def scraping():
+    """Reads /metrics on the port that it yields, whenever something listens there."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port, over = probe.getsockname()[1], threading.Event()
+
+    def scrape():
+        while not over.wait(0.5):
+            with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as answer:
+                answer.read()
+
+    threading.Thread(target=scrape, daemon=True).start()
+    yield port
+    over.set()
+
+
 def measure():
     small, large = commands(1), commands(10)
     for name in small:
         ten_times, once = side_by_side(large[name], small[name], runs=1, before=clear)
         yield Result(f"{name}, 310 MB", ten_times, "31 MB", once)
     watched, plain = side_by_side([*large["TableFilter"], "--ui"], large["TableFilter"], runs=5)
-    yield Result("TableFilter with `--ui` and /metrics", watched, "without", plain, 1 / 1.03)
+    yield Result("a short run with `--ui`, which has a server to load", watched, "without", plain)
+    with scraping() as port:
+        watched, plain = side_by_side([*burning(1), "--ui-port", port], burning(1))
+    yield Result("a long run with /metrics read twice a second", watched, "without", plain, 1 / 1.03)
     for path in WORK.glob("kept-*"):
         path.unlink()
     clear()

@@ -67,6 +67,10 @@ def measure():
     yield Result("the same by the chain of Jayvee's blocks", long, "TableExtractor", plain, 1 / 1.15)
     yield Result("the same with eight transforms and a regex", transformed, "without", plain, 1 / 1.25)
 
+    (huge,) = side_by_side(chained("huge", extractor(flights(100)), SQLITE), runs=1, before=clear)
+    flights(100).unlink()
+    yield Result("into SQLite, ten times as much (3.1 GB)", huge)
+
     copy = f"import duckdb; duckdb.sql(\"COPY (FROM read_csv('{large}', nullstr = 'NA')) TO 'out/t.parquet'\")"
     ours, duckdb, dlt = side_by_side(
         chained("parquet", extractor(large), PARQUET),

@@ -117,7 +117,7 @@ def _records(name: str, value: Any, path: str | None, wanted: Collection[str] | 
 
 
 def _lines(name: str, block: str, first: int, numeric: Collection[str]) -> Iterator[Any]:
-    if (batch := _by_arrow(block.encode())) is not None and batch.num_rows == block.count("\n") + 1:
+    if (batch := _by_arrow(block.encode())) is not None:
         yield traced(batch, name, first)
         return
     records: dict[int, Any] = {}
@@ -131,13 +131,15 @@ def _lines(name: str, block: str, first: int, numeric: Collection[str]) -> Itera
 
 
 def _by_arrow(block: bytes) -> pa.RecordBatch | None:
-    """None for what Arrow would refuse or alter: mixed types, huge integers, deep nesting, a bare null."""
+    """None for what Arrow would refuse or alter: mixed types, huge integers, deep nesting, a line with no object."""
     risky = rf"[:,\[]\s*-?\d{{19}}|(?m:^\s*[^{{\s])|([\[{{][^\]}}\n]*){{{MAX_DEPTH // 3}}}"
-    if pc.match_substring_regex(pa.scalar(block, pa.large_binary()), risky).as_py():
+    lines = block.count(b"\n") + 1
+    is_flat = b"[" not in block and block.count(b"{") == lines and block.startswith(b"{")
+    if not is_flat and pc.match_substring_regex(pa.scalar(block, pa.large_binary()), risky).as_py():
         return None
 
     def read(part: bytes, schema: pa.Schema | None) -> pa.Table:
-        options = pyarrow.json.ReadOptions(use_threads=False, block_size=len(part) + 1)
+        options = pyarrow.json.ReadOptions(use_threads=len(part) > 2**20, block_size=2**20 + 2**10)
         return pyarrow.json.read_json(pa.BufferReader(part), options, pyarrow.json.ParseOptions(explicit_schema=schema))
 
     with suppress(pa.ArrowException):
@@ -146,8 +148,11 @@ def _by_arrow(block: bytes) -> pa.RecordBatch | None:
         texts = [(f.name, pa.string()) for f in start if pa.types.is_timestamp(f.type) or f.type == pa.string()]
         table = read(block, pa.schema(texts))
         rounded = any(column.type == pa.float64() and is_huge(column) for column in table.columns)
-        if table.num_columns and not rounded and not any("timestamp" in str(kind) for kind in table.schema.types):
-            return table.select(list(dict.fromkeys([*start.names, *table.schema.names]))).to_batches()[0]
+        guessed = any("timestamp" in str(kind) for kind in table.schema.types)
+        if table.num_columns and table.num_rows == lines and not (rounded or guessed):
+            return (
+                table.select(list(dict.fromkeys([*start.names, *table.schema.names]))).combine_chunks().to_batches()[0]
+            )
     return None
 
 

@@ -95,6 +95,7 @@ class TableReading:
         items = (
             json_lines(name, texts, numeric) if has_lines else json_document(name, texts, self.records, wanted, numeric)
         )
+        items = items if self.events else _ahead(items)
         return self._conform(name, items) if self.columns else unified(name, items)
 
     def _numeric(self) -> set[str]:
@@ -108,7 +109,7 @@ class TableReading:
         return Spelling(self.null_values, self.decimal_mark, self.date_format, trim_text=self.trim)
 
 
-def _ahead(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _ahead(batches: Iterator[Any]) -> Iterator[Any]:
     """Makes the next batch in another thread while this one is typed."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, batches, None)
