@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from project import chain, channel, eventually, probe
+from project import chain, channel, columns, eventually, probe
 from servers import web_server
 
 SQLITE = 'jvm:SQLiteLoader ; jvm:file "out.sqlite" ; jvm:table "{}"'
@@ -107,7 +107,7 @@ def test_polling_skips_unchanged_answers_and_sigterm_drains(project):
         blocks = "jvm:TextFileInterpreter", "jvm:CSVInterpreter", "jvm:TableInterpreter", SQLITE.format("t")
         project.pipeline(chain(f'jvm:HttpExtractor ; jvm:url "{url}/x.csv" ; jvm:every "10ms"', *blocks))
         for polls in (6, 12):
-            run = project.start("pipeline.ttl")
+            run = project.start("pipeline.ttl", "--provenance", "run.ttl")
             goal = len(requests) + polls
             eventually(lambda goal=goal: len(requests) >= goal)
             run.send_signal(signal.SIGTERM)
@@ -115,6 +115,7 @@ def test_polling_skips_unchanged_answers_and_sigterm_drains(project):
             assert run.returncode == 0, error
             assert ("it will try again" in error) == (polls == 6)
             assert stored(project) == [("1",), ("2",)]
+            assert (f"{url}/x.csv" in (project / "run.ttl").read_text()) == (polls == 6)
 
 
 def test_a_source_cannot_go_on_after_an_error_within_a_transaction(project):
@@ -127,3 +128,32 @@ def test_a_source_cannot_go_on_after_an_error_within_a_transaction(project):
             pass"""
     assert "an error in a transaction" in project.failure(chain(probe("Endless", source), SQLITE.format("t")))
     assert not (project / "out.sqlite").exists()
+
+
+def test_a_source_that_nobody_reads_any_more_ends_without_acknowledging(project):
+    source = """
+        for n in range(10**9):
+            async with self.transaction():
+                await self.get_writer().send(pa.record_batch({'n': [n]}))
+                await asyncio.sleep(0)"""
+    first = probe("Script", "await self.get_writer().send(await anext(self.get_reader()))")
+    project.run(chain(probe("Endless", source), first, SQLITE.format("t")))
+    assert project.sql("SELECT n FROM t") == [(0,)]
+
+
+@pytest.mark.parametrize(("last", "rows"), [("n\n2", [(2,)]), ("n\n0", [(1,)]), ("n\nx", [(1,)]), ("n\n", [])])
+def test_a_transaction_whose_every_row_is_rejected_replaces_nothing(project, last, rows):
+    source = f"""
+        for text in ['n\\n1', {last!r}]:
+            async with self.transaction():
+                await self.get_writer().send(dict(name='x', line=1, text=text))"""
+    typed = f"jvm:TableInterpreter ; jvm:columns {columns(n='integer')}"
+    steps = "jvm:CSVInterpreter", typed, 'jvm:TableFilter ; jvm:expression "1 / n > 0"'
+    project.run(chain(probe("Endless", source), *steps, SQLITE.format("t") + ' ; jvm:mode "replace"'))
+    assert project.sql("SELECT n FROM t") == rows
+
+
+@pytest.mark.parametrize("replacing", ['jvm:mode "replace"', "jvm:dropTable true"])
+def test_acknowledged_rows_may_not_be_replaced(project, replacing):
+    (fault,) = project.faults(chain("jvm:HttpSource ; jvm:port 0", f"{SQLITE.format('t')} ; {replacing}"))
+    assert "has acknowledged" in fault.message

@@ -104,6 +104,7 @@ def test_filters(lake, condition, lines):
         ({"groupby": "origin"}, "groupby: there is no such parameter; did you mean groupBy?"),
         ({"groupBy": "tags"}, 'groupBy: "tags" holds lists'),
         ({"filter": "temp>3"}, "filter: cannot read"),
+        ({"filter": "[origin;=;a][temp;<;4]"}, "filter: cannot read"),
         ({"filter": "[temp;>;warm]"}, 'filter: "temp" is decimal, and takes a number, not "warm"'),
         ({"filter": "[origin;=~;(]"}, "regular expression"),
         ({"filter": "[1=1 OR temp;>;3]"}, "filter: there is no field"),

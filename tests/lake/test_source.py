@@ -214,3 +214,9 @@ def test_the_live_example_takes_what_its_comment_sends(project):
     assert source.post(example.read_text().split("'")[1], "application/x-www-form-urlencoded").status == 200
     assert 'wrote 1 row to measure "readings"' in source.stop()
     assert rows(project, "readings") == [[1714564800000, "boiler", 61.5]]
+
+
+def test_a_list_that_is_empty_at_first_stays_a_list(project):
+    source = ingest(project, "")
+    assert [source.post({"time": T + n, "tags": tags}).status for n, tags in enumerate([[], [1], []])] == [200] * 3
+    assert rows(project) == [[T, []], [T + 1, [1]], [T + 2, []]]

@@ -39,7 +39,7 @@ def test_values(text):
 @pytest.mark.parametrize(
     "text",
     ["1 / (1 - 1)", "1 % (1 - 1)", "-8 root 3", "0 pow -1", "sqrt -1", "9223372036854775807 + 1", "round 1e300",
-     "1e300 * 1e300", "asInteger '1.5'", "1 / (1 - 1) > 0 or true"],
+     "1e300 * 1e300", "asInteger '1.5'", "asInteger ''", "asDecimal 'NA'", "1 / (1 - 1) > 0 or true"],
 )  # fmt: skip
 def test_errors(text):
     with pytest.raises(ExpressionError):

@@ -9,7 +9,7 @@ from typing import IO
 
 from jvrunner import Failure, Processor
 from jvrunner_processors.files.download import Download
-from jvrunner_processors.files.pieces import chunks_of, pieces
+from jvrunner_processors.files.pieces import chunks_of, pieces, recorded
 
 
 @dataclass
@@ -57,7 +57,7 @@ class HttpExtractor(Processor):
                     digest = None
                 if digest not in (None, last):
                     async with self.transaction([f"{prefix}{time.time_ns():020} {digest}"]):
-                        await self.pump(lambda _: pieces(download.name, chunks_of(body)))
+                        await self.pump(lambda _: pieces(download.name, recorded(chunks_of(body), self.cite(self.url))))
                     last = digest or last
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.get_stop().wait(), due - time.monotonic())

@@ -2,7 +2,7 @@
 
 import io
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, groupby
 from pathlib import Path
@@ -60,6 +60,12 @@ def chunks_of(stream: IO[bytes] | io.BufferedIOBase) -> Iterator[bytes]:
 def read_chunks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as stream:
         yield from chunks_of(stream)
+
+
+def recorded(chunks: Iterable[bytes], record: Callable[[bytes], None]) -> Iterator[bytes]:
+    for data in chunks:
+        record(data)
+        yield data
 
 
 def peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:

@@ -1,5 +1,6 @@
 """Processors that crop and edit a sheet as it streams by."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -85,6 +86,15 @@ class CellRangeSelector(_Editor):
 class CellWriter(_Editor):
     cells: CellRange
     values: list[str]
+
+    async def run(self) -> None:
+        cells = self.cells
+        if cells.right is not None and cells.bottom is not None:
+            size = (cells.right - (cells.left or 0) + 1) * (cells.bottom - (cells.top or 0) + 1)
+            if size != len(self.values):
+                mismatch = f'{counted(len(self.values), "value")} for the {counted(size, "cell")} of "{cells.text}"'
+                logging.getLogger("jvrunner").warning("%s has %s", self.get_name(), mismatch)
+        await super().run()
 
     def get_ranges(self) -> list[CellRange]:
         return [self.cells]

@@ -7,7 +7,7 @@ import pyarrow as pa
 from jvrunner import Failure
 from jvrunner.rows import traced_like
 from jvrunner.web import Refusal
-from jvrunner_processors.lake.store.columns import conformed, storable, widened
+from jvrunner_processors.lake.store.columns import conformed, storable, unstored, widened
 
 
 class Shape:
@@ -42,4 +42,4 @@ def _with_values(batch: pa.RecordBatch) -> pa.RecordBatch:
 def _padded(table: pa.Table, schema: pa.Schema) -> pa.RecordBatch:
     present = dict(zip(table.schema.names, table.to_batches()[0].columns, strict=True))
     columns = [present[f.name] if f.name in present else pa.nulls(table.num_rows, f.type) for f in schema]
-    return pa.record_batch(columns, schema=schema)
+    return pa.record_batch(list(map(unstored, columns)), names=schema.names)

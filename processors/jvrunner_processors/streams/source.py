@@ -41,6 +41,7 @@ class HttpSource(Processor):
         routes = [web.post("/", intake.receive), web.get("/health", _health)]
         async with serving(routes, self.port, self.address, self.token) as url:
             logging.getLogger("jvrunner").info("%s takes rows by POST to %s", self.get_name(), url)
+            self.cite(url)
             stopping = asyncio.create_task(self.get_stop().wait())
             stopping.add_done_callback(lambda _: backlog.close())
             try:

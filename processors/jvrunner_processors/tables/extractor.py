@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from jvrunner import Failure, Processor, Rejection, did_you_mean, quoted, shown_path
-from jvrunner_processors.files.pieces import read_chunks
+from jvrunner_processors.files.pieces import read_chunks, recorded
 from jvrunner_processors.tables.faults import unless_all_rejected
 from jvrunner_processors.tables.reading import TableReading
 
@@ -34,12 +34,7 @@ class TableExtractor(TableReading, Processor):
 
         def read(chunks: Iterator[bytes]) -> Iterator[Any]:
             first = next(chunks)  # Only now is the name after redirects known.
-            return self._read_all([(download.name, recorded(chain([first], chunks)))])
-
-        def recorded(chunks: Iterator[bytes]) -> Iterator[bytes]:
-            for data in chunks:
-                record(data)
-                yield data
+            return self._read_all([(download.name, recorded(chain([first], chunks), record))])
 
         async with aclosing(download.chunks()) as chunks:
             await self.pump(read, chunks)

@@ -73,14 +73,19 @@ def _breaks(constraint: Constraint, columns: Mapping[str, pa.Array], size: int) 
     return pc.invert(holds) if errors is None else pc.or_kleene(pc.invert(holds), errors.is_valid())
 
 
-def unless_all_rejected(results: Iterable[Any], subject: str) -> Iterator[Any]:
-    """A table whose every row is rejected is a mistake in the pipeline, and must not replace a good one."""
-    kept = rejected = 0
+def unless_all_rejected(results: Iterable[Any], subject: str, *, endless: bool = False) -> Iterator[Any]:
+    """A table whose every row is rejected must not replace a good one. An endless run goes on without it."""
+    kept, rejected, empty = 0, 0, []
     for result in results:
         if isinstance(result, Rejection):
             rejected += result.rows.num_rows
-        else:
+        elif result.num_rows:
             kept += result.num_rows
+        else:
+            empty = [result]
+            continue
         yield result
-    if rejected and not kept:
+    if rejected and not kept and not endless:
         raise Failure(f"every row of {subject} was rejected ({counted(rejected, 'row')})")
+    if not (rejected or kept):
+        yield from empty

@@ -1,7 +1,7 @@
 """Turns a sheet into a table: by declared columns, by a transform that parses rows, or as text."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
@@ -35,8 +35,9 @@ class TableInterpreter(Processor):
         spelling = Spelling(self.null_values, self.decimal_mark, self.date_format, strict=True)
         batches = checked(messages, "sheet")
         if self.parser:
-            return parse_rows(batches, self.parser, self.header, spelling)
-        return unless_all_rejected(interpret(batches, self.columns, self.header, spelling, ragged=True), "the sheet")
+            return parse_rows(batches, self.parser, self.header, replace(spelling, null_values=self.null_values or ()))
+        results = interpret(batches, self.columns, self.header, spelling, ragged=True)
+        return unless_all_rejected(results, "the sheet", endless=self.is_endless())
 
 
 def interpret(

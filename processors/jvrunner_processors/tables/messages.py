@@ -8,8 +8,5 @@ from jvrunner_processors.tables.reading import TableReading
 @dataclass
 class RecordInterpreter(TableReading, Processor):
     async def run(self) -> None:
-        if self.is_endless():
-            self.events = True
-            await self.pump(self.tabulate)
-        else:
-            await self.pump(lambda messages: unless_all_rejected(self.tabulate(messages), "the messages"))
+        self.events = endless = self.is_endless()
+        await self.pump(lambda messages: unless_all_rejected(self.tabulate(messages), "the messages", endless=endless))

@@ -1,6 +1,6 @@
 """Processors that evaluate an expression for each row."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -17,7 +17,7 @@ from jvrunner.values.arrays import as_base, base_of
 from jvrunner.values.doubt import settled
 from jvrunner.values.evaluation import Evaluator
 from jvrunner_processors.sheets.grid import checked
-from jvrunner_processors.tables.faults import Faults
+from jvrunner_processors.tables.faults import Faults, unless_all_rejected
 
 
 @dataclass
@@ -28,7 +28,7 @@ class TableTransformer(Processor):
     keep_rows: bool
 
     async def run(self) -> None:
-        await self.pump(self._transform)
+        await _pump_rows(self, self._transform)
 
     def _transform(self, messages: Iterator[Any]) -> Iterator[Any]:
         evaluator = Evaluator(self.transform.expression, f'the input of "{self.output}"', lenient=self.keep_rows)
@@ -55,7 +55,7 @@ class TableFilter(Processor):
     condition: Expression
 
     async def run(self) -> None:
-        await self.pump(self._filter)
+        await _pump_rows(self, self._filter)
 
     def _filter(self, messages: Iterator[Any]) -> Iterator[Any]:
         batches = checked(messages, "table")
@@ -74,6 +74,14 @@ class TableFilter(Processor):
             return [*faults.rejections(), select(batch, pc.fill_null(wanted, False))]
 
         yield from settled(chain([first], batches), work, evaluator.doubts)
+
+
+async def _pump_rows(processor: Processor, stage: Callable[[Iterator[Any]], Iterator[Any]]) -> None:
+    """In a finite run the runner sees whether every row is rejected, since replicas each see only some."""
+    if processor.is_endless():
+        await processor.pump(lambda messages: unless_all_rejected(stage(messages), "the table", endless=True))
+    else:
+        await processor.pump(stage)
 
 
 def _operand(batch: pa.RecordBatch, name: str, wanted: str) -> pa.Array:

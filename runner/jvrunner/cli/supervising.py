@@ -93,7 +93,7 @@ class _Signals:
     def _handle(self, number: int, _: object) -> None:
         self.received.append("Ctrl-C" if number == signal.SIGINT else "SIGTERM")
         step = len(self.received) - self._coordinator.plan.pipeline.endless
-        if self._run.done() or step > 1:
+        if step > 1:
             self._give_up()
         elif step == 0:
             self._loop.call_soon_threadsafe(self._coordinator.drain)

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,6 @@ class Citations:
         self._secrets, self._checksums = secrets, checksums
         self.sources: list[Source] = []
         self._files: list[tuple[Source, Path]] = []
-        self._digests: list[tuple[Source, Any]] = []
 
     def add(self, place: Path | str) -> Callable[[bytes], None]:
         """Returns what to give the bytes of a URL to."""
@@ -27,13 +27,14 @@ class Citations:
             if self._checksums and isinstance(place, Path):
                 self._files.append((source, place))
             elif self._checksums:
-                self._digests.append((source, digest := hashlib.sha256()))
-                return digest.update
+                return partial(self._update, source, hashlib.sha256())
         return lambda _: None
 
+    def _update(self, source: Source, digest: Any, data: bytes) -> None:
+        digest.update(data)
+        source.sha256 = digest.hexdigest()
+
     async def finish(self) -> None:
-        for source, digest in self._digests:
-            source.sha256 = digest.hexdigest()
         for source, path in self._files:
             source.sha256 = await asyncio.to_thread(_hash_file, path)
 

@@ -57,7 +57,7 @@ class Coordinator:
             if not self._finished:
                 raise
         finally:
-            with suppress(*[asyncio.CancelledError] * self._finished):
+            with suppress(*[asyncio.CancelledError] * (self._finished or failure is not None)):
                 await _uninterrupted(self._close())
         if failure:
             failure.summary = self.summary()

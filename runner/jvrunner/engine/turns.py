@@ -73,5 +73,10 @@ class Turns:
             self.broken = True
             asyncio.get_running_loop().call_later(1, self.abandoned.cancel)
             raise
+        except BaseException:
+            # The source ends because nobody reads it any more. What got through is committed, but not acknowledged.
+            turn.transaction = Transaction(mark)
+            turn.sent.set()
+            raise
         turn.sent.set()
         await asyncio.shield(turn.recalled)

@@ -135,6 +135,8 @@ def _traits(description: Description, node: Node, kind: Declaration, values: dic
     paths = {known: Path(os.path.realpath(value)) for known, value in given.items() if isinstance(value, Path)}
     return Traits(
         endless=says(JVM.endless),
+        incremental=says(JVM.incremental),
+        replaces=any(value == description.get(known.shape, JVM.replacesIf, ...) for known, value in given.items()),
         needs_end=says(JVM.needsEnd),
         replicable=description.get(kind.iri, JVM.replicable) is not False,
         traces_rows=says(JVM.tracesRows),

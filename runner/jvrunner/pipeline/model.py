@@ -36,6 +36,10 @@ class Traits:
     """What a declaration tells the runner about a processor."""
 
     endless: bool = False
+    incremental: bool = False
+    """Whether each transaction of this source adds to the earlier ones, rather than being all that there is."""
+    replaces: bool = False
+    """Whether each commit of this loader undoes the one before."""
     needs_end: bool = False
     replicable: bool = True
     traces_rows: bool = False

@@ -28,6 +28,12 @@ def placement_faults(pipeline: Pipeline) -> Iterator[Diagnostic]:
             message = f"{step.title} needs the end of its input, but {steps[min(streams)].title} never ends"
             hint = "load the stream into a database or a lake, and work on that"
             yield Diagnostic(step.location, "endless-input", message, hint)
+        for source in sorted(pipeline.streams[name] if step.traits.replaces else ()):
+            if steps[source].traits.incremental:
+                message = (
+                    f"{step.title} would at each commit replace the rows that {steps[source].title} has acknowledged"
+                )
+                yield Diagnostic(step.location, "endless-input", message, 'use jvm:mode "append", or a jvm:key')
 
 
 def _file_faults(pipeline: Pipeline) -> Iterator[Diagnostic]:

@@ -15,7 +15,7 @@ from jvrunner.values.doubt import Doubt
 from jvrunner.values.operators import OPERATORS, why_not
 
 _NO_ERROR = pa.scalar(None, pa.string())
-_AS_JAYVEE = Spelling(strict=True)
+_AS_JAYVEE = Spelling(null_values=(), strict=True)
 
 
 class Outcome(NamedTuple):

@@ -21,8 +21,11 @@ _FIELD = rf"{_QUOTED}|[^;]+"
 _OPERATOR = "|".join(OPERATORS)
 _NAME = re.compile(rf"\s*({_QUOTED}|[^,]+)(?:,|\Z)")
 _COLUMN = re.compile(rf"\s*\[({_FIELD});([^;\]]*)(?:;({_QUOTED}|[^;\]]+))?\](?:,|\Z)|{_NAME.pattern}")
-# A value may hold any character, so it ends only where the next condition starts.
-_CONDITION = re.compile(rf"\s*\[({_FIELD});({_OPERATOR});({_QUOTED}|.*?)\](?:,(?=\s*\[)|\Z)", re.DOTALL)
+_RUN_ON = rf"\][\s;&]*\[[^\[\];]*;(?:{_OPERATOR});"
+# A value may hold any character, so it ends only where the next condition starts, which needs a comma.
+_CONDITION = re.compile(
+    rf"\s*\[({_FIELD});({_OPERATOR});({_QUOTED}|(?:(?!{_RUN_ON}).)*?)\](?:,(?=\s*\[)|\Z)", re.DOTALL
+)
 
 
 @dataclass(frozen=True)

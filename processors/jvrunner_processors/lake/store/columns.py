@@ -54,6 +54,13 @@ def storable(batch: pa.RecordBatch) -> pa.Table:
     return pa.table(columns, names=batch.schema.names)
 
 
+def unstored(column: pa.Array) -> pa.Array:
+    """A stored column as `storable` takes it again: lists that never had a member get their own type back."""
+    if column.type != _EMPTY_LISTS:
+        return column
+    return pa.array(column.to_pylist(), pa.list_(pa.null()))
+
+
 def widened(known: pa.Schema, arriving: pa.Schema) -> pa.Schema:
     """The columns of both, each with a type that holds the values of both. One with no type yet is left out."""
     if known.equals(arriving):
