@@ -2,7 +2,7 @@
 
 from jvrunner.api import Options, run, run_async, validate, validate_async
 from jvrunner.channels.inbox import BrokenChannel
-from jvrunner.channels.messages import is_batch
+from jvrunner.channels.messages import is_batch, size_of
 from jvrunner.channels.reader import Reader
 from jvrunner.channels.writer import Writer
 from jvrunner.diagnostics import Diagnostic, Failure, InvalidPipeline, counted, did_you_mean, quoted, shown_path
@@ -39,6 +39,7 @@ __all__ = [
     "run",
     "run_async",
     "shown_path",
+    "size_of",
     "sync",
     "validate",
     "validate_async",

@@ -1,3 +1,5 @@
+import asyncio
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -5,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
 
-from jvrunner import Processor, StagedFile
+from jvrunner import Processor, Reader, StagedFile, size_of
 from jvrunner_processors.loaders.incoming import require_table, tables
 
 _ROW_GROUP_BYTES = 2**24
@@ -17,41 +19,44 @@ class ParquetLoader(Processor):
     file: Path
 
     async def run(self) -> None:
-        target = self.enlist(ParquetFile, self.file)
-        async for table in tables(self.get_reader()):
-            await target.call(target.add, table)
-        require_table(self, target.writer is not None)
+        target, writing = self.enlist(ParquetFile, self.file), None
+        # A row group is larger than a channel holds, so the next gathers while one is written.
+        async with asyncio.TaskGroup() as tasks:
+            async for group in _row_groups(self.get_reader()):
+                if writing:
+                    await writing
+                writing = tasks.create_task(target.call(target.write, group))
+        require_table(self, writing is not None)
+
+
+async def _row_groups(reader: Reader) -> AsyncIterator[pa.Table]:
+    parts, size = [], 0
+    async for table in tables(reader):
+        parts.append(table)
+        size += size_of(table)
+        if size >= max(_ROW_GROUP_BYTES, table.num_columns * _ROW_GROUP_BYTES_PER_COLUMN):
+            yield pa.concat_tables(parts)
+            parts, size = [], 0
+    if parts:
+        yield pa.concat_tables(parts)
 
 
 class ParquetFile(StagedFile):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self.writer: ParquetWriter | None = None
-        self._group: list[pa.Table] = []
-        self._size = 0
+    _writer: ParquetWriter | None = None
 
-    def add(self, table: pa.Table) -> None:
-        self.writer = self.writer or ParquetWriter(self.stream, table.schema, compression="snappy")
-        self._group.append(table)
-        self._size += table.nbytes
-        self.count += table.num_rows
-        if self._size >= max(_ROW_GROUP_BYTES, table.num_columns * _ROW_GROUP_BYTES_PER_COLUMN):
-            self._write_group()
+    def write(self, group: pa.Table) -> None:
+        self._writer = self._writer or ParquetWriter(self.stream, group.schema, compression="snappy")
+        self._writer.write_table(group)
+        self.count += group.num_rows
 
     def finish(self) -> None:
-        assert self.writer
-        self._write_group()
-        self.writer.close()
+        assert self._writer
+        self._writer.close()
 
     def abort(self) -> None:
-        if self.writer:
+        if self._writer:
             with suppress(OSError, pa.ArrowException):
-                self.writer.close()
-            self.writer.is_open = False
-        self.writer, self._group, self._size = None, [], 0
+                self._writer.close()
+            self._writer.is_open = False
+        self._writer = None
         super().abort()
-
-    def _write_group(self) -> None:
-        if self._group and self.writer:
-            self.writer.write_table(pa.concat_tables(self._group))
-        self._group, self._size = [], 0

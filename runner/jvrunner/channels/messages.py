@@ -59,6 +59,12 @@ def is_batch(message: object) -> bool:
     return kind.__name__ == "RecordBatch" and kind.__module__ == "pyarrow.lib"
 
 
+def size_of(table: Any) -> int:
+    """The bytes of a record batch or table. Counting exactly is slow, and matters only for a slice of a large one."""
+    size: int = table.get_total_buffer_size()
+    return size if size <= 32 * table.num_rows * table.num_columns else int(table.nbytes)
+
+
 def pack(messages: list[Any], size: int | None = None) -> Parcel:
     """A parcel that owns `messages`. Lists and dicts are copied, so that memory acts as the wire does.
 
@@ -72,7 +78,7 @@ def pack(messages: list[Any], size: int | None = None) -> Parcel:
     batches = list(filter(is_batch, messages)) if kinds - FIXED - SIZED - {dict, list} else []
     rows = sum(batch.num_rows for batch in batches)
     if len(batches) == len(messages):
-        return Parcel(messages, weight + (size or sum(batch.nbytes for batch in batches)), len(batches), rows)
+        return Parcel(messages, weight + (size or sum(map(size_of, batches))), len(batches), rows)
     if size is None:
         messages, size = snapshot(messages)
     return Parcel(messages, weight + size, len(batches), rows, mutable=True)
