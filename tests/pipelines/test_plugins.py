@@ -67,3 +67,11 @@ def test_an_installed_plugin_is_found_through_its_entry_point(project):
     assert project.cli("pipeline.ttl").returncode == 2
     assert project.cli("pipeline.ttl", env=installed).stdout == "0\n2\n4\n"
     assert "Multiplies each number" in project.cli("list", env=installed).stdout
+
+
+def test_a_property_that_may_repeat_suits_a_class_that_takes_one_value_unless_it_does(project):
+    project.write("scale.py", CODE)
+    declared = DECLARATION.replace("sh:maxCount 1 ;", "")
+    assert project.table("jvm:Range ; jvm:end 2", "ex:Scale ; ex:factor 3", more=declared) == [0, 3]
+    with pytest.raises(jvrunner.InvalidPipeline, match="add sh:maxCount 1"):
+        project.table("jvm:Range ; jvm:end 2", "ex:Scale ; ex:factor 3 , 4", more=declared)

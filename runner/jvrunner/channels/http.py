@@ -14,7 +14,7 @@ import aiohttp
 from aiohttp import web
 
 from jvrunner.channels.inbox import BrokenChannel, Feed, Inbox
-from jvrunner.channels.messages import Mark, decode, encode
+from jvrunner.channels.messages import ARROW, Mark, decode, encode
 from jvrunner.diagnostics import Failure
 
 T = TypeVar("T")
@@ -35,8 +35,10 @@ def listening_socket(address: str, port: int) -> socket.socket:
         raise Failure(f"cannot listen on port {port} of {address}: {reason}; choose another port") from None
 
 
-async def _compute(weight: int, function: Callable[..., T], *arguments: Any) -> T:
-    return await asyncio.to_thread(function, *arguments) if weight > _LARGE else function(*arguments)
+async def _compute(size: int, is_arrow: bool, function: Callable[..., T], *arguments: Any) -> T:
+    """In a thread if it would take over a millisecond or so. Arrow is only copied, which is quick."""
+    is_slow = size > (16 * _LARGE if is_arrow else _LARGE)
+    return await asyncio.to_thread(function, *arguments) if is_slow else function(*arguments)
 
 
 class Listener:
@@ -105,7 +107,7 @@ class Listener:
         body = await request.content.read()
         match request.headers.get("Jvrunner-Kind", "data"):
             case "data":
-                parcel = await _compute(len(body), decode, request.content_type, body)
+                parcel = await _compute(len(body), request.content_type == ARROW, decode, request.content_type, body)
                 return lambda: feed.put(parcel)
             case "mark":
                 mark = Mark(**json.loads(body))
@@ -140,7 +142,7 @@ class Sender:
         inbox = self._inbox
         while not inbox.ended:
             if parcel := await inbox.take():
-                media_type, body = await _compute(parcel.weight, encode, parcel)
+                media_type, body = await _compute(parcel.weight, parcel.batches == len(parcel.messages), encode, parcel)
                 if len(body) > MAX_BODY_BYTES:
                     raise Failure(f"a message is larger than the {MAX_BODY_BYTES >> 20} MB that HTTP channels take")
                 await self._post(session, "data", body, media_type)

@@ -9,6 +9,7 @@ import traceback
 import typing
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from types import ModuleType, UnionType
 
@@ -55,7 +56,7 @@ def construct(kind: type[Processor], step: Step) -> Processor:
     """A declared property with no value is None, unless the class has a default for it."""
     parameters = inspect.signature(kind).parameters
     absent = [name for name in step.properties if name in parameters and parameters[name].default is _EMPTY]
-    return kind(**{**dict.fromkeys(absent), **step.arguments})
+    return kind(**{**dict.fromkeys(absent), **_arguments(kind, step)})
 
 
 def _import_file(path: Path) -> ModuleType:
@@ -96,14 +97,33 @@ def _disagreements(kind: type[Processor], step: Step) -> Iterator[tuple[str, str
         yield f"does not take the declared {quoted(unknown)}" + did_you_mean(unknown[0], named, '"'), hint
     if extra := [name for name, p in named.items() if p.default is p.empty and name not in given]:
         yield f"needs {quoted(extra)}, which the declaration lacks", "add an sh:property with that sh:name"
-    annotations = {name: p.annotation for name, p in named.items()}
-    with suppress(Exception):  # Annotations that are only names for a type checker cannot be compared.
-        annotations = {n: p.annotation for n, p in inspect.signature(kind, eval_str=True).parameters.items()}
-    for name, value in step.arguments.items():
-        wanted = annotations.get(name)
-        choices = typing.get_args(wanted) if isinstance(wanted, UnionType) else (wanted,)
-        types = tuple(typing.get_origin(choice) or choice for choice in choices if choice is not type(None))
-        if all(t in _PLAIN for t in types) and not isinstance(value, (*types, int) if float in types else types):
+    wanted = _plain_types(kind)
+    for name, value in _arguments(kind, step).items():
+        if (types := wanted.get(name)) and not isinstance(value, (*types, int) if float in types else types):
             found = "Path" if isinstance(value, Path) else type(value).__name__
             hint = "add sh:maxCount 1 to its shape" if found == "list" else "change the annotation or the sh:datatype"
             yield f'takes "{name}" as {types[0].__name__}, but the declaration gives it a {found}', hint
+
+
+def _arguments(kind: type[Processor], step: Step) -> dict[str, object]:
+    """A property that may be repeated, but is not, also suits a class that takes one value."""
+    single = {name for name, types in _plain_types(kind).items() if list not in types}
+    return {
+        name: value[0] if name in single and isinstance(value, list) and len(value) == 1 else value
+        for name, value in step.arguments.items()
+    }
+
+
+@cache
+def _plain_types(kind: type) -> dict[str, tuple[type, ...]]:
+    """The types that each parameter is annotated with, for those that have only such as a declaration can give."""
+    parameters, found = inspect.signature(kind).parameters, {}
+    with suppress(Exception):  # Annotations that are only names for a type checker cannot be compared.
+        parameters = inspect.signature(kind, eval_str=True).parameters
+    for name, parameter in parameters.items():
+        wanted = parameter.annotation
+        choices = typing.get_args(wanted) if isinstance(wanted, UnionType) else (wanted,)
+        types = tuple(typing.get_origin(choice) or choice for choice in choices if choice is not type(None))
+        if all(each in _PLAIN for each in types):
+            found[name] = types
+    return found
