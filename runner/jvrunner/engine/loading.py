@@ -9,7 +9,6 @@ import traceback
 import typing
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from types import ModuleType, UnionType
 
@@ -114,7 +113,6 @@ def _arguments(kind: type[Processor], step: Step) -> dict[str, object]:
     }
 
 
-@cache
 def _plain_types(kind: type) -> dict[str, tuple[type, ...]]:
     """The types that each parameter is annotated with, for those that have only such as a declaration can give."""
     parameters, found = inspect.signature(kind).parameters, {}
