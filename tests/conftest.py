@@ -42,3 +42,8 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr("jvrunner_processors.sheets.csv._BLOCK_BYTES_PER_COLUMN", 0)
     monkeypatch.setattr("jvrunner_processors.tables.json._BLOCK_CHARACTERS", 1)
     monkeypatch.setattr("jvrunner_processors.tables.json._RECORDS_AT_ONCE", 1)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Archives hold the time, and parallel workers must agree on the names of tests."""
+    return argname if isinstance(val, bytes) else None
