@@ -50,5 +50,5 @@ def test_metrics_cover_all_hosts(url):
         return {(s.name, s.labels.get("processor"), s.labels.get("host")): s.value for f in families for s in f.samples}
 
     eventually(lambda: samples().get(("jvrunner_queued_bytes", "stuck", "far")))
-    assert samples()["jvrunner_rejected_total", "stuck", "far"] == 1
+    assert eventually(lambda: samples()["jvrunner_rejected_total", "stuck", "far"]) == 1
     assert samples()["jvrunner_sent_total", "numbers", "main"] > 0
