@@ -6,7 +6,6 @@ import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -108,10 +107,12 @@ class Command(Processor):
     async def _read_arrow(self, stdout: asyncio.StreamReader) -> None:
         import pyarrow as pa
 
+        from jvrunner.rows import at_least_empty
+
         def batches(chunks: Iterator[bytes]) -> Iterator[pa.RecordBatch]:
             try:
                 stream = pa.ipc.open_stream(as_stream(chunks))
-                for batch in chain([next(iter(stream), None) or pa.RecordBatch.from_pylist([], stream.schema)], stream):
+                for batch in at_least_empty(stream, stream.schema):
                     batch.validate(full=True)
                     yield batch
             except (pa.ArrowException, OSError) as error:

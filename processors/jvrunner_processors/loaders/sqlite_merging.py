@@ -19,12 +19,13 @@ def merge(database: sqlite3.Connection, loads: list[tuple[Load, str]]) -> None:
             database.execute(f"CREATE TABLE {table} ({load.definitions()})")
         elif load.mode == "replace" and load.table.lower() not in filled:
             _empty(database, load, existing)
-        known = {name.lower(): kind for name, kind in _columns(database, load.table).items()}
+        columns = _columns(database, load.table)
+        known = {name.lower(): kind for name, kind in columns.items()}
         types = {name: known[name.lower()] for name in load.columns if name.lower() in known}
         require_fit(load, types, (name for name in types if _alters(database, staged, name, load, types[name])))
         filled.add(load.table.lower())
         # Without a list of columns SQLite copies whole pages of rows.
-        listed = "" if list(_columns(database, load.table)) == list(load.columns) else f"({sql_names(load.columns)})"
+        listed = "" if list(columns) == list(load.columns) else f"({sql_names(load.columns)})"
         insert = f"INSERT INTO {table} {listed} SELECT * FROM stage.{sql_name(staged)}"
         if load.key:
             _require_unique(database, load)
@@ -58,8 +59,9 @@ def _alters(database: sqlite3.Connection, staged: str, column: str, load: Load, 
 
 def _empty(database: sqlite3.Connection, load: Load, existing: dict[str, str]) -> None:
     table = f"main.{sql_name(load.table)}"
-    if list(existing.items()) == list(load.columns.items()) or _has_constraints(database, load.table):
+    if list(existing.items()) == list(load.columns.items()):
         database.execute(f"DELETE FROM {table}")
+        return
     lost = {name.lower() for name in existing} - {name.lower() for name in load.columns}
     own = []
     for kind, name, owner, sql in database.execute(
@@ -73,11 +75,12 @@ def _empty(database: sqlite3.Connection, load: Load, existing: dict[str, str]) -
             own += [sql] * is_own
     if _has_constraints(database, load.table):
         # They would go with the table, so it stays. SQLite refuses to drop a column that one of them needs.
+        database.execute(f"DELETE FROM {table}")
         for name in [name for name in load.columns if name.lower() not in map(str.lower, existing)]:
             database.execute(f"ALTER TABLE {table} ADD COLUMN {sql_name(name)} {load.columns[name]}")
         for name in lost:
             database.execute(f"ALTER TABLE {table} DROP COLUMN {sql_name(name)}")
-    elif list(existing.items()) != list(load.columns.items()):
+    else:
         database.execute(f"DROP TABLE {table}")
         database.execute(f"CREATE TABLE {table} ({load.definitions()})")
         for sql in own:

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure, Processor, Target, Written
+from jvrunner.rows import concatenate
 from jvrunner.values.arrays import only
 from jvrunner_processors.rdf.quads import as_nquads, as_statements, checked, in_batches, in_default_graph
 from jvrunner_processors.rdf.server import Server
-from jvrunner_processors.rdf.terms import concatenate
 from jvrunner_processors.rdf.writers.layout import default_and_named, nested, starts_of
 
 

@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 import pyoxigraph as ox
 
 from jvrunner import Failure, is_batch
+from jvrunner.rows import concatenate
 from jvrunner.values.arrays import only
-from jvrunner_processors.rdf.terms import concatenate, split_last, written
+from jvrunner_processors.rdf.terms import split_last, written
 
 SCHEMA = pa.schema((name, pa.string()) for name in ("subject", "predicate", "object", "graph"))
 NO_QUADS = pa.RecordBatch.from_pylist([], SCHEMA)

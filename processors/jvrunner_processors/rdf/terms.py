@@ -22,11 +22,6 @@ UCSCHAR = "\xa0-\ud7ff\uf900-\ufdcf\ufdf0-\uffef\U000e1000-\U000efffd" + "".join
 _MOST_PASSES = 40
 
 
-def concatenate(*parts: str | pa.Array) -> pa.Array:
-    """Null where any part is."""
-    return pc.binary_join_element_wise(*parts, "")
-
-
 def written(*parts: str | pa.Array, between: str = "") -> pa.Buffer:
     """The bytes of each row's parts, nulls aside, in one pass. There is a row at least."""
     rows = pc.binary_join_element_wise(*parts, between, null_handling="skip")

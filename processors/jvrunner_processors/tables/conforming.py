@@ -7,14 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure
-from jvrunner.rows import as_text, traced_like
+from jvrunner.rows import as_text, at_least_empty, traced_like
 from jvrunner.schema import RowType
 from jvrunner.values.arrays import is_huge
 from jvrunner.values.cells import Spelling
 from jvrunner.values.doubt import settled
 from jvrunner.values.spool import Spool
 from jvrunner_processors.tables.headers import folded, require_columns
-from jvrunner_processors.tables.interpreter import at_least_empty
 from jvrunner_processors.tables.typed import Typing, schema_of
 
 

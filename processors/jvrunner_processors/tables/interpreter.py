@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from jvrunner import Failure, Processor, counted
-from jvrunner.rows import traced_like
+from jvrunner.rows import at_least_empty, traced_like
 from jvrunner.schema import Column, RowType, Transform, ValueType
 from jvrunner.values.cells import Spelling
 from jvrunner.values.doubt import settled
@@ -101,16 +101,6 @@ def parse_rows(batches: Iterator[pa.RecordBatch], parser: Transform, header: boo
 
     doubts = [doubt for evaluator in evaluators for doubt in evaluator.doubts]
     yield from at_least_empty(settled(records(batches, layout, ragged=True), work, doubts), schema_of(row_type))
-
-
-def at_least_empty(results: Iterator[Any], schema: pa.Schema) -> Iterator[Any]:
-    """An empty table still carries its schema."""
-    sent = False
-    for result in results:
-        sent |= isinstance(result, pa.RecordBatch)
-        yield result
-    if not sent:
-        yield pa.RecordBatch.from_pylist([], schema)
 
 
 def _require_width(layout: Layout, needed: int) -> None:

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
 from jvrunner import Failure
-from jvrunner.rows import traced
+from jvrunner.rows import at_least_empty, traced
 from jvrunner.schema import RowType
 from jvrunner.values.cells import Spelling
 from jvrunner_processors.files.archives import gunzipped
@@ -144,8 +143,7 @@ def _parquet(name: str, chunks: Iterator[bytes]) -> Iterator[pa.RecordBatch]:
     with on_disk(chunks) as file:
         try:
             parquet, row = ParquetFile(file), 1
-            empty = [pa.RecordBatch.from_pylist([], parquet.schema_arrow)] * (not parquet.metadata.num_rows)
-            for batch in chain(empty, parquet.iter_batches(batch_size=2**15)):
+            for batch in at_least_empty(parquet.iter_batches(batch_size=2**15), parquet.schema_arrow):
                 yield traced(batch, name, row)
                 row += batch.num_rows
         except (pa.ArrowException, OSError) as error:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.dataset
 
 from jvrunner import Failure, Processor, Reader
+from jvrunner.rows import at_least_empty
 from jvrunner_processors.loaders.incoming import tables
 
 _ROWS_AT_ONCE = 2**16
@@ -54,8 +55,7 @@ class SqlQuery(Processor):
             for name, file in files.items():
                 database.register(name, pyarrow.dataset.dataset(file, format="ipc"))
             answer: Any = database.sql(self.query).to_arrow_reader(_ROWS_AT_ONCE)
-            yield _plain(next(iter(answer), None) or pa.RecordBatch.from_pylist([], answer.schema))
-            yield from map(_plain, answer)
+            yield from map(_plain, at_least_empty(answer, answer.schema))
         except (duckdb.Error, OSError) as error:
             raise Failure(str(error)) from None
 

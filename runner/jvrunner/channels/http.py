@@ -35,6 +35,10 @@ def listening_socket(address: str, port: int) -> socket.socket:
         raise Failure(f"cannot listen on port {port} of {address}: {reason}; choose another port") from None
 
 
+def url_of(address: str, port: int) -> str:
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+
+
 async def _compute(size: int, is_arrow: bool, function: Callable[..., T], *arguments: Any) -> T:
     """In a thread if it would take over a millisecond or so. Arrow is only copied, which is quick."""
     is_slow = size > (16 * _LARGE if is_arrow else _LARGE)
@@ -62,7 +66,7 @@ class Listener:
             await web.SockSite(self._runner, bound).start()
         path = f"/channels/{channel}"
         self._feeds[path], self._expected[path] = feed, 0
-        return f"http://{f'[{self._address}]' if ':' in self._address else self._address}:{self._ports[port]}{path}"
+        return url_of(self._address, self._ports[port]) + path
 
     async def close(self) -> None:
         await self._runner.cleanup()

@@ -3,12 +3,15 @@
 import sys
 from importlib.util import find_spec
 
+from jvrunner.rows.empty import at_least_empty
 from jvrunner.rows.origins import lines_of, select, source_of, traced, traced_like
-from jvrunner.rows.text import as_text, bytes_of, csv_lines, defused, joined, json_lines, json_values
+from jvrunner.rows.text import as_text, bytes_of, concatenate, csv_lines, defused, joined, json_lines, json_values
 
 __all__ = [
     "as_text",
+    "at_least_empty",
     "bytes_of",
+    "concatenate",
     "csv_lines",
     "defused",
     "joined",

@@ -17,7 +17,7 @@ def as_text(values: pa.Array) -> pa.Array:
     if pa.types.is_timestamp(kind):
         text = values.cast(pa.timestamp(kind.unit)).cast(pa.string())
         whole = pc.utf8_rtrim(pc.utf8_rtrim(text, "0"), ".") if kind.unit != "s" else text
-        return _concatenate(pc.replace_substring(whole, " ", "T"), "Z" if kind.tz else "")
+        return concatenate(pc.replace_substring(whole, " ", "T"), "Z" if kind.tz else "")
     if pa.types.is_nested(kind) or pa.types.is_interval(kind) or "binary" in str(kind):
         encode = _to_json if pa.types.is_nested(kind) else _plain
         return pa.array([None if value is None else encode(value) for value in values.to_pylist()], pa.string())
@@ -39,7 +39,7 @@ def defused(text: pa.Array) -> pa.Array:
     if not risky.true_count:
         return text
     number = pc.match_substring_regex(text, r"^[+-]?[0-9.,]*([eE][+-]?[0-9]+)?$")
-    return pc.if_else(pc.and_not(risky, number), _concatenate("'", text), text)
+    return pc.if_else(pc.and_not(risky, number), concatenate("'", text), text)
 
 
 def csv_lines(
@@ -57,7 +57,7 @@ def csv_lines(
         data = bytes_of(text)
         if any(character.encode() in data for character in special):
             inner = text if escape == quote else pc.replace_substring(text, escape, escape * 2)
-            enclosed = _concatenate(quote, pc.replace_substring(inner, quote, escape + quote), quote)
+            enclosed = concatenate(quote, pc.replace_substring(inner, quote, escape + quote), quote)
             text = pc.if_else(pc.match_substring_regex(text, pattern), enclosed, text)
         cells.append(text)
     lines = pc.binary_join_element_wise(*cells, delimiter, null_handling=nulls)
@@ -70,7 +70,7 @@ def json_lines(batch: pa.RecordBatch) -> pa.Array:
     parts: list[str | pa.Array] = []
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
         parts += [("," if parts else "{") + _to_json(name) + ":", json_values(column)]
-    return _concatenate(*parts, "}") if parts else pa.repeat("{}", batch.num_rows)
+    return concatenate(*parts, "}") if parts else pa.repeat("{}", batch.num_rows)
 
 
 def json_values(values: pa.Array) -> pa.Array:
@@ -79,25 +79,26 @@ def json_values(values: pa.Array) -> pa.Array:
         values = values.dictionary_decode()
     kind, text = values.type, as_text(values)
     if pa.types.is_floating(kind):
-        text = pc.if_else(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")), _concatenate(text, ".0"), text)
+        text = pc.if_else(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")), concatenate(text, ".0"), text)
         text = pc.if_else(pc.is_finite(values), text, None)
     elif not any(test(kind) for test in _BARE):
         for special in sorted(set(bytes_of(text).translate(None, _JSON_PLAIN).decode()), key="\\".__ne__):
             text = pc.replace_substring(text, special, json.dumps(special)[1:-1])
-        text = _concatenate('"', text, '"')
+        text = concatenate('"', text, '"')
     return text.fill_null("null")
 
 
 def joined(lines: pa.Array, end: str = "\n") -> bytes:
     """The bytes of `lines`, each followed by `end`."""
-    return bytes_of(_concatenate(lines, end))
+    return bytes_of(concatenate(lines, end))
 
 
 _BARE = (pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_nested)
 _JSON_PLAIN = bytes(byte for byte in range(0x20, 0x100) if byte not in b'"\\')
 
 
-def _concatenate(*parts: str | pa.Array) -> pa.Array:
+def concatenate(*parts: str | pa.Array) -> pa.Array:
+    """Null where any part is."""
     return pc.binary_join_element_wise(*parts, "")
 
 

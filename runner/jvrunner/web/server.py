@@ -8,7 +8,7 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from jvrunner.channels.http import listening_socket
+from jvrunner.channels.http import listening_socket, url_of
 from jvrunner.diagnostics import Failure
 from jvrunner.web.guard import HEADERS, Refusal, admit, is_loopback
 
@@ -69,7 +69,7 @@ async def serving(
         await runner.setup()
         try:
             await web.SockSite(runner, bound, backlog=1024).start()
-            yield f"http://{f'[{address}]' if ':' in address else address}:{bound.getsockname()[1]}"
+            yield url_of(address, bound.getsockname()[1])
         finally:
             await runner.cleanup()
 

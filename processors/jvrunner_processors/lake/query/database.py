@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from jvrunner import Failure
+from jvrunner.rows import at_least_empty
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -51,8 +52,7 @@ def batches(connection: "DuckDBPyConnection", text: str, values: list[object]) -
     try:
         relation = connection.sql(text, params=values)
         with relation.to_arrow_reader(max(_CELLS_A_BATCH // len(relation.columns), 256)) as reader:
-            yield next(reader, None) or pa.RecordBatch.from_pylist([], reader.schema)
-            yield from reader
+            yield from at_least_empty(reader, reader.schema)
     except (duckdb.Error, pa.ArrowException, OSError) as error:
         reason = str(error).partition("\n")[0]
         hint = "; ask for less at once, or raise --memory" if "Out of Memory" in reason else ""

@@ -3,11 +3,9 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jvrunner.rows import concatenate
 from jvrunner.values.arrays import only
-from jvrunner_processors.rdf.terms import (
-    concatenate,
-    inside,
-)
+from jvrunner_processors.rdf.terms import inside
 from jvrunner_processors.rdf.writers.layout import Writer, default_and_named, nested, plain_parts, starts_of
 
 

@@ -7,16 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure
+from jvrunner.rows import concatenate
 from jvrunner.values.arrays import only
-from jvrunner_processors.rdf.terms import (
-    RDF,
-    Escaping,
-    Parts,
-    concatenate,
-    for_each_distinct,
-    inside,
-    unescaped,
-)
+from jvrunner_processors.rdf.terms import RDF, Escaping, Parts, for_each_distinct, inside, unescaped
 from jvrunner_processors.rdf.writers.layout import Writer, nested, plain_parts, starts_of
 
 _NAME_START = "A-Za-z_\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u3001-\ud7ff"

@@ -6,15 +6,10 @@ import string
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jvrunner.rows import concatenate
 from jvrunner.values.arrays import only
 from jvrunner_processors.rdf.quads import prefixes_of
-from jvrunner_processors.rdf.terms import (
-    RDF,
-    XSD,
-    concatenate,
-    inside,
-    split_last,
-)
+from jvrunner_processors.rdf.terms import RDF, XSD, inside, split_last
 from jvrunner_processors.rdf.writers.layout import Writer, default_and_named, nested, starts_of
 
 _NAME = f"{string.ascii_letters}{string.digits}_-"
