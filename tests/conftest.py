@@ -37,11 +37,11 @@ def postgresql(postgres_server):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Files are read and parsed a few bytes at a time, so that a small one has many batches."""
-    monkeypatch.setattr("jvrunner_processors.files.pieces.PIECE_BYTES", 7)
-    monkeypatch.setattr("jvrunner_processors.sheets.csv._BLOCK_BYTES", 1)
-    monkeypatch.setattr("jvrunner_processors.sheets.csv._BLOCK_BYTES_PER_COLUMN", 0)
-    monkeypatch.setattr("jvrunner_processors.tables.json._BLOCK_CHARACTERS", 1)
-    monkeypatch.setattr("jvrunner_processors.tables.json._RECORDS_AT_ONCE", 1)
+    monkeypatch.setattr("jvrunner.formats.pieces.PIECE_BYTES", 7)
+    monkeypatch.setattr("jvrunner.formats.csv._BLOCK_BYTES", 1)
+    monkeypatch.setattr("jvrunner.formats.csv._BLOCK_BYTES_PER_COLUMN", 0)
+    monkeypatch.setattr("jvrunner.formats.json._BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr("jvrunner.formats.json._RECORDS_AT_ONCE", 1)
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -6,9 +6,9 @@ from project import ROOT
 
 STAGES = [
     "diagnostics", "secrets", "schema", "rows", "values", "graph", "validation", "pipeline", "planning", "checking",
-    "channels", "engine", "web", "live", "provenance", "api", "__init__", "testing", "cli", "__main__",
+    "channels", "engine", "web", "live", "provenance", "api", "__init__", "formats", "storing", "testing", "cli", "__main__",
 ]  # fmt: skip
-PUBLIC = {"__init__", "schema", "rows", "values", "web"}
+PUBLIC = {"__init__", "schema", "rows", "values", "web", "formats", "storing"}
 
 
 def imports(path):

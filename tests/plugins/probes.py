@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import jvrunner
-from jvrunner_processors.basic.lines import as_lines
+from jvrunner.formats.lines import as_lines
 
 MODULES = {"pa": "pyarrow", **{name: name for name in ("asyncio", "datetime", "jvrunner", "os", "signal", "time")}}
 

@@ -110,7 +110,7 @@ def test_the_member_of_a_gz_is_named_after_it(project):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_failures_name_their_cause(project, monkeypatch, content, steps, words):
-    monkeypatch.setattr("jvrunner_processors.files.archives.FREE_BYTES", 1000)
+    monkeypatch.setattr("jvrunner.formats.compression.FREE_BYTES", 1000)
     project.write("in", content)
     assert words in project.failure(chain(FILE, *steps, "probe:Collect"))
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jvrunner.formats.csv import cells
 from jvrunner.rows import lines_of
-from jvrunner_processors.sheets.csv import cells
 from project import chain, columns
 
 CLEAN = 'id,name,depth\n1,"Well, old",2.5\n2,Süd,10\n'

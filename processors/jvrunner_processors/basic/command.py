@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from jvrunner import Failure, Processor, child_process, how_it_ended
-from jvrunner_processors.basic.lines import as_lines
-from jvrunner_processors.files.pieces import as_stream
+from jvrunner.formats.lines import as_lines
+from jvrunner.formats.pieces import as_stream
 
 MAX_LINE_BYTES = 2**28
 _STDERR_BYTES = 4000
@@ -72,7 +72,7 @@ class Command(Processor):
             yield await asyncio.to_thread(as_lines, messages, bare_text=self.format == "lines")
 
     async def _arrow(self) -> AsyncIterator[bytes]:
-        from jvrunner_processors.loaders.incoming import tables
+        from jvrunner.storing.incoming import tables
 
         started = False
         async for table in tables(self.get_reader()):

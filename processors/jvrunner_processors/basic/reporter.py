@@ -3,7 +3,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from jvrunner import Processor
-from jvrunner_processors.basic.lines import as_lines
+from jvrunner.formats.lines import as_lines
 
 
 class Reporter(Processor):

@@ -1,20 +1,14 @@
-"""Unpacks archives, within a limit, and picks their members."""
+"""Unpacks archives and picks their members."""
 
-import gzip
 import posixpath
 import zipfile
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from jvrunner import Failure, Processor, did_you_mean, quoted
-from jvrunner_processors.files.pieces import as_stream, chunks_of, contents, files, on_disk, pieces
-
-MAX_EXPANSION = 500
-FREE_BYTES = 2**28
-MAX_MEMBERS = 100_000
+from jvrunner.formats.compression import check_zip, gunzipped, unpacking
+from jvrunner.formats.pieces import chunks_of, contents, files, on_disk, pieces
 
 
 @dataclass
@@ -60,45 +54,6 @@ class FilePicker(Processor):
             hint = did_you_mean(wanted, others, '"') or f"; it has {quoted(misplaced or others[:20]) or 'none at all'}"
             raise Failure(f'the archive has no file "{wanted}"{hint}')
         yield from pieces(wanted, [self.stand_in.encode()])
-
-
-def gunzipped(name: str, chunks: Iterable[bytes], max_expansion: int = MAX_EXPANSION) -> Iterator[bytes]:
-    packed = unpacked = 0
-
-    def counting() -> Iterator[bytes]:
-        nonlocal packed
-        for chunk in chunks:
-            packed += len(chunk)
-            yield chunk
-
-    with unpacking(name, "gz"), gzip.GzipFile(fileobj=as_stream(counting())) as stream:
-        for data in chunks_of(stream):
-            _check_expansion(name, packed, unpacked := unpacked + len(data), max_expansion)
-            yield data
-
-
-def check_zip(name: str, archive: zipfile.ZipFile, max_expansion: int = MAX_EXPANSION) -> None:
-    """Before anything is unpacked. `zipfile` yields no more of a member than its stated size."""
-    entries = archive.infolist()
-    if len(entries) > MAX_MEMBERS:
-        raise Failure(f"{name} has more than {MAX_MEMBERS:,} members")
-    if any(entry.flag_bits & 1 for entry in entries):
-        raise Failure(f"{name} is encrypted")
-    _check_expansion(name, archive.start_dir, sum(entry.file_size for entry in entries), max_expansion)
-
-
-@contextmanager
-def unpacking(name: str, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise Failure(f"{name} is not a sound {kind} file: {error}") from None
-
-
-def _check_expansion(name: str, packed: int, unpacked: int, max_expansion: int) -> None:
-    if unpacked > max(FREE_BYTES, packed * max_expansion):
-        hint = "if that is right, raise jvm:maxExpansion of a jvm:ArchiveInterpreter"
-        raise Failure(f"{name} unpacks to more than {max_expansion} times its size; {hint}")
 
 
 def _member_path(archive: str, member: str) -> str:

@@ -16,7 +16,7 @@ import aiohttp
 from yarl import URL
 
 from jvrunner import Failure
-from jvrunner_processors.files.pieces import PIECE_BYTES
+from jvrunner.formats.pieces import PIECE_BYTES
 
 MAX_REDIRECTS = 10
 MAX_PAUSE_SECONDS = 600

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import IO
 
 from jvrunner import Failure, Processor
+from jvrunner.formats.pieces import chunks_of, pieces, recorded
 from jvrunner_processors.files.download import Download
-from jvrunner_processors.files.pieces import chunks_of, pieces, recorded
 
 
 @dataclass

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from jvrunner import Failure, Processor, counted
-from jvrunner_processors.files.text import Piece, rebroken
+from jvrunner.formats.text import Piece, rebroken
 
 
 @dataclass

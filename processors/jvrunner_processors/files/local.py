@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jvrunner import Processor, shown_path
-from jvrunner_processors.files.pieces import pieces, read_chunks
+from jvrunner.formats.pieces import pieces, read_chunks
 
 
 @dataclass

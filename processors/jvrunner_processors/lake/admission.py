@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure, did_you_mean
+from jvrunner.formats.faults import Faults
 from jvrunner.rows import traced_like
 from jvrunner.values.arrays import as_base, base_of, matching, only
 from jvrunner.values.cells import CellReader, Spelling
 from jvrunner_processors.lake.store import times
 from jvrunner_processors.lake.store.columns import TIME
 from jvrunner_processors.lake.store.layout import Layout
-from jvrunner_processors.tables.faults import Faults
 
 _DAY_FIRST_OR_MONTH_FIRST = r"\s*\d\d?[-/].*"
 _COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"

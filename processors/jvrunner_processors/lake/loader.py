@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from jvrunner import Processor, Rejection, Target, Written, shown_path
+from jvrunner.formats.sheets import checked
 from jvrunner_processors.lake.admission import Admission
 from jvrunner_processors.lake.store import receipts
 from jvrunner_processors.lake.store.columns import TIME, storable
@@ -16,7 +17,6 @@ from jvrunner_processors.lake.store.layout import Layout
 from jvrunner_processors.lake.store.measure import Measure
 from jvrunner_processors.lake.store.upkeep import Upkeep
 from jvrunner_processors.lake.store.writing import Writing
-from jvrunner_processors.sheets.grid import checked
 
 
 @dataclass

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from jvrunner import Failure, Processor, Target, did_you_mean, quoted
 from jvrunner.rows import as_text, select
+from jvrunner.storing.incoming import aligned, require_table
 from jvrunner.values.arrays import as_base, base_of
-from jvrunner_processors.loaders.incoming import aligned, require_table
 
 BUSY_SECONDS = 60
 RECEIPTS = "_jvrunner_receipts"

@@ -7,10 +7,10 @@ from typing import Any
 import pyarrow as pa
 
 from jvrunner import Processor, StagedFile, is_batch
+from jvrunner.formats.lines import as_lines
 from jvrunner.rows import as_text, csv_lines, defused, joined
+from jvrunner.storing.incoming import require_table, tables
 from jvrunner.values.arrays import base_of
-from jvrunner_processors.basic.lines import as_lines
-from jvrunner_processors.loaders.incoming import require_table, tables
 
 
 @dataclass

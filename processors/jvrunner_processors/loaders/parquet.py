@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
 
 from jvrunner import Processor, Reader, StagedFile, size_of
-from jvrunner_processors.loaders.incoming import require_table, tables
+from jvrunner.storing.incoming import require_table, tables
 
 _ROW_GROUP_BYTES = 2**24
 _ROW_GROUP_BYTES_PER_COLUMN = 2**16

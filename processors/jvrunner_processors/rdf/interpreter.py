@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pyarrow as pa
 
 from jvrunner import Processor
-from jvrunner_processors.files.pieces import files
+from jvrunner.formats.pieces import files
 from jvrunner_processors.rdf.parsing import parse
 
 

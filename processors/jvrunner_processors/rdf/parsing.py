@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import pyoxigraph as ox
 
 from jvrunner import Failure, shown_path
-from jvrunner_processors.files.pieces import as_stream, chunks_of, peek, read_chunks
+from jvrunner.formats.pieces import as_stream, chunks_of, peek, read_chunks
 from jvrunner_processors.rdf.formats import FORMATS, format_to_read
 from jvrunner_processors.rdf.guards import guard_json, guard_turtle, guard_xml, refusal
 from jvrunner_processors.rdf.quads import in_batches, labelled

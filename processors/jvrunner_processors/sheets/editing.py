@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure, Processor, counted
+from jvrunner.formats.sheets import checked, padded, rows_between, sheet
 from jvrunner.rows import select, traced_like
 from jvrunner.schema.cells import CellRange
 from jvrunner.values.spool import Spool
-from jvrunner_processors.sheets.grid import checked, padded, rows_between, sheet
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from google.protobuf.message import DecodeError
 from google.transit.gtfs_realtime_pb2 import FeedHeader, FeedMessage
 
 from jvrunner import Failure, Processor
+from jvrunner.formats.pieces import as_stream, contents
+from jvrunner.formats.sheets import sheet
 from jvrunner.rows import traced
-from jvrunner_processors.files.pieces import as_stream, contents
-from jvrunner_processors.sheets.grid import sheet
 
 MAX_FEED_BYTES = 2**28
 _COMMON = ("header.gtfs_realtime_version", "header.timestamp", "header.incrementality", "entity.id")

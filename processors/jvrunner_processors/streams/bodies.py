@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow as pa
 
 from jvrunner import Failure
+from jvrunner.formats.reading import TableReading
 from jvrunner.rows import traced
 from jvrunner.web import Refusal
-from jvrunner_processors.tables.reading import TableReading
 
 MOST_EXPANSION = 8
 """How many times the largest body the rows of a request may take in memory."""

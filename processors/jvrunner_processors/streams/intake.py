@@ -7,12 +7,12 @@ from typing import Any
 from aiohttp import web
 
 from jvrunner import Rejection
+from jvrunner.formats.reading import TableReading
 from jvrunner.web import Refusal
 from jvrunner_processors.streams.backlog import RETRY, Backlog, Delivery
 from jvrunner_processors.streams.bodies import format_of, read_body
 from jvrunner_processors.streams.receipts import Receipt
 from jvrunner_processors.streams.shape import Shape
-from jvrunner_processors.tables.reading import TableReading
 
 BODIES_IN_MEMORY = 4
 MOST_REQUESTS = 10_000

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from jvrunner import Processor
+from jvrunner.formats.reading import TableReading
 from jvrunner.schema import RowType
 from jvrunner.web import serving
 from jvrunner_processors.streams.backlog import Backlog, Delivery
 from jvrunner_processors.streams.intake import Intake
 from jvrunner_processors.streams.receipts import Receipts
-from jvrunner_processors.tables.reading import TableReading
 
 
 @dataclass

@@ -10,9 +10,9 @@ from typing import Any
 import pyarrow as pa
 
 from jvrunner import Failure, Processor, Rejection, did_you_mean, quoted, shown_path
-from jvrunner_processors.files.pieces import read_chunks, recorded
-from jvrunner_processors.tables.faults import unless_all_rejected
-from jvrunner_processors.tables.reading import TableReading
+from jvrunner.formats.faults import unless_all_rejected
+from jvrunner.formats.pieces import read_chunks, recorded
+from jvrunner.formats.reading import TableReading
 
 _RETRIES = 2
 

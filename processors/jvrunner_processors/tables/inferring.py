@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure, Rejection, quoted
+from jvrunner.formats.pieces import read_chunks
+from jvrunner.formats.reading import TableReading
+from jvrunner.formats.records import MostlyRagged
 from jvrunner.values.arrays import base_of
 from jvrunner.values.cells import CellReader, Spelling
-from jvrunner_processors.files.pieces import read_chunks
-from jvrunner_processors.tables.reading import TableReading
-from jvrunner_processors.tables.records import MostlyRagged
 
 # What a type could read, but would spoil or only happens to fit.
 _CODE = r"^\s*(-?0\d|\+\d{7}|-?\d{19,}\s*$|\d+[eE]\d+\s*$)"
@@ -58,17 +58,17 @@ class InferredColumn:
                 else:
                     self._has_values |= values.null_count < len(values)
             except Failure as failure:
-                self._doubt(base, failure)
+                self._ambiguity(base, failure)
 
     def conclude(self) -> None:
         for base, reader in list(self._readers.items()):
             try:
-                reader.parser.doubt.conclude()
+                reader.parser.ambiguity.conclude()
             except Failure as failure:
-                self._doubt(base, failure)
+                self._ambiguity(base, failure)
         self.note *= self.base == "text"
 
-    def _doubt(self, base: str, failure: Failure) -> None:
+    def _ambiguity(self, base: str, failure: Failure) -> None:
         del self._readers[base]
         self.note = str(failure).replace("as it:", "as")
 

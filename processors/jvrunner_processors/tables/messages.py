@@ -1,8 +1,8 @@
 from dataclasses import dataclass
 
 from jvrunner import Processor
-from jvrunner_processors.tables.faults import unless_all_rejected
-from jvrunner_processors.tables.reading import TableReading
+from jvrunner.formats.faults import unless_all_rejected
+from jvrunner.formats.reading import TableReading
 
 
 @dataclass

@@ -13,7 +13,7 @@ import pyarrow.dataset
 
 from jvrunner import Failure, Processor, Reader
 from jvrunner.rows import at_least_empty
-from jvrunner_processors.loaders.incoming import tables
+from jvrunner.storing.incoming import tables
 
 _ROWS_AT_ONCE = 2**16
 

@@ -9,15 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure, Processor, did_you_mean
+from jvrunner.formats.faults import Faults, unless_all_rejected
+from jvrunner.formats.sheets import checked
 from jvrunner.rows import select, traced_like
 from jvrunner.schema import Expression, ExpressionError, Transform, ValueType
 from jvrunner.schema.checking import check
 from jvrunner.schema.types import converts
+from jvrunner.values.ambiguity import settled
 from jvrunner.values.arrays import as_base, base_of
-from jvrunner.values.doubt import settled
 from jvrunner.values.evaluation import Evaluator
-from jvrunner_processors.sheets.grid import checked
-from jvrunner_processors.tables.faults import Faults, unless_all_rejected
 
 
 @dataclass
@@ -32,7 +32,7 @@ class TableTransformer(Processor):
 
     def _transform(self, messages: Iterator[Any]) -> Iterator[Any]:
         evaluator = Evaluator(self.transform.expression, f'the input of "{self.output}"', lenient=self.keep_rows)
-        return settled(checked(messages, "table"), lambda batch: self._apply(evaluator, batch), evaluator.doubts)
+        return settled(checked(messages, "table"), lambda batch: self._apply(evaluator, batch), evaluator.ambiguities)
 
     def _apply(self, evaluator: Evaluator, batch: pa.RecordBatch) -> list[Any]:
         faults, operands = Faults(batch), {}
@@ -73,7 +73,7 @@ class TableFilter(Processor):
             (faults := Faults(batch)).add_errors(errors)
             return [*faults.rejections(), select(batch, pc.fill_null(wanted, False))]
 
-        yield from settled(chain([first], batches), work, evaluator.doubts)
+        yield from settled(chain([first], batches), work, evaluator.ambiguities)
 
 
 async def _pump_rows(processor: Processor, stage: Callable[[Iterator[Any]], Iterator[Any]]) -> None:

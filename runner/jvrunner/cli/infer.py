@@ -24,8 +24,8 @@ _RAGGED = "most rows are not as long as the header: absent cells will be null, a
 @click.option("--records", metavar="KEYS", help="As jvm:records.")
 def infer(file: Path, encoding: str | None, delimiter: str | None, sheet: str | None, records: str | None) -> None:
     """Read a whole file, and print a pipeline that loads it into SQLite with typed columns."""
+    from jvrunner.formats.reading import TableReading
     from jvrunner_processors.tables.inferring import infer_columns
-    from jvrunner_processors.tables.reading import TableReading
 
     started()
     delimiter = "\t" if delimiter == r"\t" else delimiter

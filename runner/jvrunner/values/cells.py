@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner.rows import as_text, bytes_of
+from jvrunner.values.ambiguity import Ambiguity
 from jvrunner.values.arrays import as_base, base_of, only
-from jvrunner.values.doubt import Doubt
-from jvrunner.values.moments import Moments
+from jvrunner.values.datetimes import DateTimes
 from jvrunner.values.numbers import Numbers
 
 NULL_VALUES = ("", "NA", "n/a")
@@ -39,7 +39,7 @@ class Booleans:
     alphabet = b""
 
     def __init__(self, *, strict: bool) -> None:
-        self.doubt = Doubt("", "")
+        self.ambiguity = Ambiguity("", "")
         pairs = [("true", "false")]
         if not strict:
             pairs += [("1", "0"), ("yes", "no"), ("y", "n"), ("t", "f"), ("ja", "nein"), ("wahr", "falsch")]
@@ -57,11 +57,11 @@ class CellReader:
 
     def __init__(self, base: str, subject: str, spelling: Spelling) -> None:
         self._base, self._spelling = base, spelling
-        self.parser: Numbers | Moments | Booleans
+        self.parser: Numbers | DateTimes | Booleans
         if base in ("integer", "decimal"):
             self.parser = Numbers(base, subject, spelling.decimal_mark, strict=spelling.strict)
         elif base in ("date", "timestamp"):
-            self.parser = Moments(base, subject, spelling.date_format)
+            self.parser = DateTimes(base, subject, spelling.date_format)
         else:
             self.parser = Booleans(strict=spelling.strict)
         nulls = NULL_VALUES if spelling.null_values is None else spelling.null_values

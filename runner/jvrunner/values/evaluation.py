@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from jvrunner.schema import Expression, ExpressionError
 from jvrunner.schema.checking import check
+from jvrunner.values.ambiguity import Ambiguity
 from jvrunner.values.arrays import ARROW_TYPES, as_base, only
 from jvrunner.values.cells import COMPLAINTS, CellReader, Spelling
-from jvrunner.values.doubt import Doubt
 from jvrunner.values.operators import OPERATORS, why_not
 
 _NO_ERROR = pa.scalar(None, pa.string())
@@ -32,7 +32,7 @@ class Evaluator:
         self._expression, self._lenient = expression, lenient
         casts = [part for part in expression.walk() if part.operator.startswith("as")]
         self._readers = {id(cast): CellReader(cast.type, subject, spelling) for cast in casts}
-        self.doubts: list[Doubt] = [reader.parser.doubt for reader in self._readers.values()]
+        self.ambiguities: list[Ambiguity] = [reader.parser.ambiguity for reader in self._readers.values()]
 
     def evaluate(self, columns: Mapping[Any, pa.Array], size: int) -> Outcome:
         """`columns` has an array for each name, and for each key of a cell."""

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from jvrunner.diagnostics import Failure
 from jvrunner.rows import bytes_of
+from jvrunner.values.ambiguity import Ambiguity
 from jvrunner.values.arrays import ARROW_TYPES, matching, only
-from jvrunner.values.doubt import Doubt
 
 _SPACERS = r"[ '’\x{A0}\x{202F}\x{2009}]"
 _TWO_READINGS = r"[+-]?[1-9]\d{{0,2}}\{mark}\d{{3}}"
@@ -30,7 +30,7 @@ class Numbers:
 
     def __init__(self, base: str, subject: str, mark: str | None, *, strict: bool) -> None:
         question = 'has two readings; say which is the decimal mark with jvm:decimalMark "." or ","'
-        self.doubt = Doubt(subject, question, mark)
+        self.ambiguity = Ambiguity(subject, question, mark)
         self._type, self._strict = ARROW_TYPES[base], strict
         self._integer = base == "integer"
         self.alphabet = b"0123456789-" + (b"" if self._integer else b"+.,eE")
@@ -56,13 +56,13 @@ class Numbers:
         """Null for each value that is no number."""
         text = text if self._strict else _respelled(text)
         point, comma = (matching(text, _grammar(mark, group, self._strict)) for mark, group in (".,", ",."))
-        self.doubt.see(".", text, pc.and_not(point, comma))
-        self.doubt.see(",", text, pc.and_not(comma, point))
+        self.ambiguity.see(".", text, pc.and_not(point, comma))
+        self.ambiguity.see(",", text, pc.and_not(comma, point))
         lone = {mark: matching(text, _TWO_READINGS.format(mark=mark)) for mark in ".,"}
-        self._wonder(text, lone["."], ".")
-        self._wonder(text, lone[","], ",")
-        as_comma = comma if self.doubt.convention == "," else pc.and_not(comma, point)
-        if self.doubt.points:
+        self._record(text, lone["."], ".")
+        self._record(text, lone[","], ",")
+        as_comma = comma if self.ambiguity.convention == "," else pc.and_not(comma, point)
+        if self.ambiguity.points:
             as_comma = pc.and_not(as_comma, lone["."])
         plain = pc.replace_substring(text, ",", "")
         if as_comma.true_count:
@@ -79,31 +79,31 @@ class Numbers:
         """Note what values with this one mark show. Whether it is then the decimal mark of them all."""
         if self._integer or (mark == "," and b"." in data) or (self._strict and pc.ends_with(text, mark).true_count):
             return False
-        if mark not in self.doubt.shown and not self.doubt.given:
+        if mark not in self.ambiguity.shown and not self.ambiguity.given:
             proof = matching(first := text[:1000], rf"-?\d*\{mark}(?:\d\d?|\d{{4,}})|-?(?:0|\d{{4,}})\{mark}\d+")
-            self.doubt.see(mark, first, proof)
-        if ("." if mark == "." else None) not in self.doubt.open:
+            self.ambiguity.see(mark, first, proof)
+        if ("." if mark == "." else None) not in self.ambiguity.open:
             places = pc.subtract(pc.binary_length(text), pc.find_substring(text, mark))
             suspects = text.filter(pc.equal(places, 4))
             if len(suspects):
-                self._wonder(suspects, matching(suspects, _TWO_READINGS.format(mark=mark)), mark)
-        return self.doubt.given == mark if self.doubt.given else mark in self.doubt.shown
+                self._record(suspects, matching(suspects, _TWO_READINGS.format(mark=mark)), mark)
+        return self.ambiguity.given == mark if self.ambiguity.given else mark in self.ambiguity.shown
 
-    def _wonder(self, text: pa.Array, unclear: pa.Array, mark: str) -> None:
-        doubt = self.doubt
+    def _record(self, text: pa.Array, unclear: pa.Array, mark: str) -> None:
+        ambiguity = self.ambiguity
         if mark == ",":
-            doubt.wonder(text, unclear)
-        elif doubt.points == b"both" and doubt.given == "," and unclear.true_count:
+            ambiguity.record(text, unclear)
+        elif ambiguity.points == b"both" and ambiguity.given == "," and unclear.true_count:
             raise Failure(
-                f"{doubt.subject}: the sheet has cells like 1.234 as numbers and as text; store all as numbers"
+                f"{ambiguity.subject}: the sheet has cells like 1.234 as numbers and as text; store all as numbers"
             )
-        elif doubt.points != b"numbers":
-            if doubt.points:
-                doubt.see(".", text, unclear)
+        elif ambiguity.points != b"numbers":
+            if ambiguity.points:
+                ambiguity.see(".", text, unclear)
             elif self._integer and not self._strict:
                 # With a decimal point 1.250 would be no integer, which hints that 12.000 beside it is not 12.
-                doubt.wonder(text, pc.and_not(unclear, pc.ends_with(text, "000").fill_null(False)))
-            doubt.wonder(text, unclear, ".")
+                ambiguity.record(text, pc.and_not(unclear, pc.ends_with(text, "000").fill_null(False)))
+            ambiguity.record(text, unclear, ".")
 
 
 def _respelled(text: pa.Array) -> pa.Array:

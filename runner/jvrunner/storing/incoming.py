@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 import pyarrow as pa
 
 from jvrunner import Failure, Processor, Reader, quoted
+from jvrunner.formats.sheets import checked
 from jvrunner.values.arrays import base_of
-from jvrunner_processors.sheets.grid import checked
 
 
 async def tables(reader: Reader) -> AsyncIterator[pa.Table]:

@@ -11,8 +11,8 @@ from itertools import chain, takewhile
 import pyarrow as pa
 
 from jvrunner import Failure, did_you_mean, quoted
+from jvrunner.formats.sheets import rows_between
 from jvrunner.rows import source_of
-from jvrunner_processors.sheets.grid import rows_between
 
 SEARCHED_ROWS = 100
 Row = list[str]

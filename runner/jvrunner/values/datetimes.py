@@ -6,8 +6,8 @@ from functools import reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jvrunner.values.ambiguity import Ambiguity
 from jvrunner.values.arrays import ARROW_TYPES, matching, only
-from jvrunner.values.doubt import Doubt
 
 _MONTH_NAMES = (
     "january jan januar jänner", "february feb februar", "march mar märz mär mrz", "april apr", "may mai",
@@ -36,14 +36,16 @@ _TIME = (
 _NAIVE = pa.timestamp("us")
 
 
-class Moments:
+class DateTimes:
     alphabet = b"0123456789-:.TZ+ "
     """The bytes that `quickly` can deal with."""
 
     def __init__(self, base: str, subject: str, date_format: str | None) -> None:
         day, month = ((date_format or "").find(part) for part in ("%d", "%m"))
         question = 'has two readings; say which with jvm:dateFormat "%d/%m/%Y" or "%m/%d/%Y"'
-        self.doubt = Doubt(subject, question, None if min(day, month) < 0 else "day" if day < month else "month")
+        self.ambiguity = Ambiguity(
+            subject, question, None if min(day, month) < 0 else "day" if day < month else "month"
+        )
         self._format, self._is_date, self._type = date_format, base == "date", ARROW_TYPES[base]
 
     def quickly(self, text: pa.Array, data: bytes) -> pa.Array | None:
@@ -57,38 +59,38 @@ class Moments:
 
     def carefully(self, text: pa.Array) -> pa.Array:
         """Null for each value that is no date, or that has a time of day where only a date is wanted."""
-        moments = self._formatted(text) if self._format else pa.nulls(len(text), _NAIVE)
+        times = self._formatted(text) if self._format else pa.nulls(len(text), _NAIVE)
         if not self._is_date:
             # Any other run of digits could as well be a date with an hour.
             for digits, unit in ((r"[1-9]\d{12}", "ms"), (r"1[0-8]\d{8}", "s")):
                 since_epoch = only(matching(text, digits), text).cast(pa.int64())
-                moments = pc.coalesce(moments, since_epoch.cast(pa.timestamp(unit)).cast(_NAIVE))
+                times = pc.coalesce(times, since_epoch.cast(pa.timestamp(unit)).cast(_NAIVE))
         lower = pc.utf8_lower(text)
         for form in (*_DATES, _EITHER_ORDER):
-            if moments.null_count == text.null_count:
+            if times.null_count == text.null_count:
                 break
-            parts = pc.extract_regex(only(moments.is_null(), lower), f"^{form}{_TIME}$")
+            parts = pc.extract_regex(only(times.is_null(), lower), f"^{form}{_TIME}$")
             if parts.null_count < len(parts):
                 fields = dict(zip(parts.type.names, parts.flatten(), strict=True))
                 days = self._either_order(text, fields) if form == _EITHER_ORDER else _days(fields, "month", "day")
-                moments = pc.coalesce(moments, pc.add(days, _time_of_day(fields, zoned=not self._is_date)))
+                times = pc.coalesce(times, pc.add(days, _time_of_day(fields, zoned=not self._is_date)))
         if self._is_date:
-            return only(pc.equal(moments, pc.floor_temporal(moments, unit="day")), moments).cast(self._type)
-        return moments.cast(self._type)
+            return only(pc.equal(times, pc.floor_temporal(times, unit="day")), times).cast(self._type)
+        return times.cast(self._type)
 
     def _formatted(self, text: pa.Array) -> pa.Array:
-        moments = pc.strptime(text, self._format, "us", error_is_null=True).cast(_NAIVE)
+        times = pc.strptime(text, self._format, "us", error_is_null=True).cast(_NAIVE)
         # C reads "24" as the year 24 for %Y.
-        return only(pc.greater_equal(pc.year(moments), 100), moments)
+        return only(pc.greater_equal(pc.year(times), 100), times)
 
     def _either_order(self, text: pa.Array, fields: dict[str, pa.Array]) -> pa.Array:
         day_first, month_first = _days(fields, "month", "day"), _days(fields, "day", "month")
-        self.doubt.see("day", text, pc.and_(day_first.is_valid(), month_first.is_null()))
-        self.doubt.see("month", text, pc.and_(month_first.is_valid(), day_first.is_null()))
-        self.doubt.wonder(text, pc.not_equal(day_first, month_first))
-        readings = [month_first, day_first] if self.doubt.convention == "month" else [day_first, month_first]
+        self.ambiguity.see("day", text, pc.and_(day_first.is_valid(), month_first.is_null()))
+        self.ambiguity.see("month", text, pc.and_(month_first.is_valid(), day_first.is_null()))
+        self.ambiguity.record(text, pc.not_equal(day_first, month_first))
+        readings = [month_first, day_first] if self.ambiguity.convention == "month" else [day_first, month_first]
         # Against a format that was given, a value in the other order is more likely wrong than meant.
-        return readings[0] if self.doubt.given else pc.coalesce(*readings)
+        return readings[0] if self.ambiguity.given else pc.coalesce(*readings)
 
 
 def _days(fields: dict[str, pa.Array], month: str, day: str) -> pa.Array:

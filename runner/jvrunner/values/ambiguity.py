@@ -16,7 +16,7 @@ b"numbers" if all such cells are, and b"both" if others are text."""
 
 
 @dataclass
-class Doubt:
+class Ambiguity:
     """Which of two conventions a column follows."""
 
     subject: str
@@ -44,7 +44,7 @@ class Doubt:
             self.shown[convention] = _first(text, proof)
             self._check()
 
-    def wonder(self, text: pa.Array, unclear: pa.Array, default: str | None = None) -> None:
+    def record(self, text: pa.Array, unclear: pa.Array, default: str | None = None) -> None:
         if default not in self.open and unclear.true_count:
             self.open[default] = _first(text, unclear)
             self._check()
@@ -60,29 +60,31 @@ class Doubt:
             raise Failure(f'{self.subject} has both "{one}" and "{other}", so "{value}" {self.question}')
 
 
-def settled(items: Iterable[Any], work: Callable[[pa.RecordBatch], list[Any]], doubts: list[Doubt]) -> Iterator[Any]:
-    """The results of `work` for each batch. From a value in doubt on, batches wait on disk until it is settled.
+def settled(
+    items: Iterable[Any], work: Callable[[pa.RecordBatch], list[Any]], ambiguities: list[Ambiguity]
+) -> Iterator[Any]:
+    """The results of `work` for each batch. From a value in question on, batches wait on disk until it is settled.
 
     What is not a batch passes through.
     """
 
     def apply(batch: pa.RecordBatch) -> list[Any]:
         points = (batch.schema.metadata or {}).get(POINTS)
-        for doubt in doubts:
-            doubt.points = points
+        for ambiguity in ambiguities:
+            ambiguity.points = points
         return work(batch)
 
     with Spool() as waiting:
         for item in items:
             results = apply(item) if isinstance(item, pa.RecordBatch) else [item]
-            if isinstance(item, pa.RecordBatch) and (waiting or any(doubt.pending for doubt in doubts)):
+            if isinstance(item, pa.RecordBatch) and (waiting or any(ambiguity.pending for ambiguity in ambiguities)):
                 waiting.add(item)
-                if not any(doubt.pending for doubt in doubts):
+                if not any(ambiguity.pending for ambiguity in ambiguities):
                     yield from (result for batch in waiting.drain() for result in apply(batch))
             else:
                 yield from results
-        for doubt in doubts:
-            doubt.conclude()
+        for ambiguity in ambiguities:
+            ambiguity.conclude()
         yield from (result for batch in waiting.drain() for result in apply(batch))
 
 

@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure
+from jvrunner.formats.headers import folded, require_columns
+from jvrunner.formats.typed import Typing, schema_of
 from jvrunner.rows import as_text, at_least_empty, traced_like
 from jvrunner.schema import RowType
+from jvrunner.values.ambiguity import settled
 from jvrunner.values.arrays import is_huge
 from jvrunner.values.cells import Spelling
-from jvrunner.values.doubt import settled
 from jvrunner.values.spool import Spool
-from jvrunner_processors.tables.headers import folded, require_columns
-from jvrunner_processors.tables.typed import Typing, schema_of
 
 
 def conformed(
@@ -36,7 +36,7 @@ def conformed(
                 cells[column] = found[0] if len(found) == 1 else pc.coalesce(*map(as_text, found))
         return typing.apply(batch, cells)
 
-    yield from at_least_empty(settled(items, work, typing.doubts), schema_of(row_type))
+    yield from at_least_empty(settled(items, work, typing.ambiguities), schema_of(row_type))
     if seen:
         require_columns(name, needed, list(seen))
 

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure
+from jvrunner.formats.faults import Faults
+from jvrunner.formats.headers import Layout
+from jvrunner.formats.sheets import padded, sheet
 from jvrunner.rows import select, traced_like
 from jvrunner.schema.cells import column_letters
-from jvrunner_processors.sheets.grid import padded, sheet
-from jvrunner_processors.tables.faults import Faults
-from jvrunner_processors.tables.headers import Layout
 
 _ENOUGH_ROWS = 20
 

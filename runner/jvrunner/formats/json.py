@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from jvrunner import Failure, Rejection, did_you_mean, quoted
+from jvrunner.formats.headers import folded, positions_of
 from jvrunner.rows import traced
 from jvrunner.values.arrays import is_huge
-from jvrunner_processors.tables.headers import folded, positions_of
 
 MAX_VALUE_CHARACTERS = 2**28
 """For a record, or a document that is not a list."""

@@ -6,11 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from jvrunner.formats.faults import Faults
 from jvrunner.rows import traced_like
 from jvrunner.schema import RowType
 from jvrunner.values.arrays import ARROW_TYPES
 from jvrunner.values.cells import COMPLAINTS, CellReader, Spelling
-from jvrunner_processors.tables.faults import Faults
 
 
 def schema_of(row_type: RowType) -> pa.Schema:
@@ -27,7 +27,7 @@ class Typing:
             mark, date_format = column.decimal_mark or spelling.decimal_mark, column.date_format or spelling.date_format
             own = replace(spelling, decimal_mark=mark, date_format=date_format)
             self._readers.append(CellReader(column.type.base, f'the column "{column.name}" of {source}', own))
-        self.doubts = [reader.parser.doubt for reader in self._readers]
+        self.ambiguities = [reader.parser.ambiguity for reader in self._readers]
 
     def apply(self, batch: pa.RecordBatch, cells: Mapping[str, pa.Array]) -> list[Any]:
         """The sound rows, and a rejection of the others. `cells` has the columns of `batch` that were found."""

@@ -11,16 +11,16 @@ from typing import Any
 import pyarrow as pa
 
 from jvrunner import Failure
+from jvrunner.formats.compression import gunzipped
+from jvrunner.formats.conforming import conformed, unified
+from jvrunner.formats.csv import cells
+from jvrunner.formats.headers import folded
+from jvrunner.formats.interpreting import interpret
+from jvrunner.formats.pieces import on_disk, peek
+from jvrunner.formats.text import decoded
 from jvrunner.rows import at_least_empty, traced
 from jvrunner.schema import RowType
 from jvrunner.values.cells import Spelling
-from jvrunner_processors.files.archives import gunzipped
-from jvrunner_processors.files.pieces import on_disk, peek
-from jvrunner_processors.files.text import decoded
-from jvrunner_processors.sheets.csv import cells
-from jvrunner_processors.tables.conforming import conformed, unified
-from jvrunner_processors.tables.headers import folded
-from jvrunner_processors.tables.interpreter import interpret
 
 _SIGNATURES = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"PAR1\x15": "parquet"}
 _EXTENSIONS = {"jsonl": "jsonl", "ndjson": "jsonl", "json": "json", "parquet": "parquet", "xlsx": "xlsx"}
@@ -59,7 +59,7 @@ class TableReading:
             case "json" | "jsonl":
                 return self._json(name, chunks, kind == "jsonl" or _has_lines(start))
             case "xlsx":
-                from jvrunner_processors.sheets.workbooks import worksheet
+                from jvrunner.formats.workbooks import worksheet
 
                 sheet = worksheet(name, chunks, self.sheet_name)
             case _:
@@ -75,7 +75,7 @@ class TableReading:
 
     def tabulate(self, messages: Iterator[Any]) -> Iterator[Any]:
         """Like `read`, for messages that are dicts."""
-        from jvrunner_processors.tables.json import batches_of
+        from jvrunner.formats.json import batches_of
 
         items = batches_of("the messages", messages, self._numeric())
         return self._conform("the messages", items) if self.columns else unified("the messages", items)
@@ -86,7 +86,7 @@ class TableReading:
         return conformed(name, items, self.columns, self._spelling(), [] if self.events else self._needed())
 
     def _json(self, name: str, chunks: Iterator[bytes], has_lines: bool) -> Iterator[Any]:
-        from jvrunner_processors.tables.json import json_document, json_lines
+        from jvrunner.formats.json import json_document, json_lines
 
         texts = (piece["text"] for piece in decoded(name, chunks, self.encoding))
         wanted = None if self.events else self._needed()

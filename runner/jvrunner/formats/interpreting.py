@@ -1,0 +1,88 @@
+"""Turns a sheet into a table: by declared columns, by a transform that parses rows, or as text."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from jvrunner import Failure, counted
+from jvrunner.formats.faults import Faults
+from jvrunner.formats.headers import Layout, find_layout, names_of_all, positions_of
+from jvrunner.formats.records import records
+from jvrunner.formats.sheets import padded
+from jvrunner.formats.typed import Typing, schema_of
+from jvrunner.rows import at_least_empty, traced_like
+from jvrunner.schema import Column, RowType, Transform, ValueType
+from jvrunner.values.ambiguity import settled
+from jvrunner.values.cells import Spelling
+from jvrunner.values.evaluation import Evaluator
+
+
+def interpret(
+    batches: Iterator[pa.RecordBatch], row_type: RowType | None, header: bool, spelling: Spelling, *, ragged: bool
+) -> Iterator[Any]:
+    """Typed batches, at least one, and rejections."""
+    declared = row_type.columns if row_type else ()
+    layout, batches = find_layout(batches, header, [column.name for column in declared if not column.optional])
+    unnamed: set[int] = set()
+    if not row_type or not declared:
+        positions = names_of_all(layout)
+        unnamed = set(range(len(layout.names))) - set(positions.values())
+        row_type = RowType(tuple(Column(name, ValueType("text")) for name in positions))
+        # A space after each delimiter belongs to the delimiter.
+        spaced = 2 * sum(name.startswith(" ") for name in layout.names) >= len(layout.names) > 1
+        spelling = Spelling(trim_text=spaced and spelling.trim_text)
+    elif header:
+        positions = positions_of([column.name for column in declared], layout.names)
+    else:
+        positions = {column.name: index for index, column in enumerate(declared)}
+        _require_width(layout, sum(not column.optional for column in declared))
+    typing = Typing(row_type, spelling, layout.source)
+
+    def work(batch: pa.RecordBatch) -> list[Any]:
+        columns = batch.columns
+        return typing.apply(batch, {name: columns[index] for name, index in positions.items() if index < len(columns)})
+
+    rows = records(batches, layout, ragged=ragged, unnamed=unnamed)
+    yield from at_least_empty(settled(rows, work, typing.ambiguities), schema_of(row_type))
+
+
+def parse_rows(batches: Iterator[pa.RecordBatch], parser: Transform, header: bool, spelling: Spelling) -> Iterator[Any]:
+    """The model of Jayvee's head: a bad cell is null and its row stays, though it is recorded as rejected."""
+    row_type = parser.output
+    assert isinstance(row_type, RowType)
+    keys = list(dict.fromkeys(part.value for part in parser.expression.walk() if part.operator == "cell"))
+    names = [key for key in keys if isinstance(key, str)]
+    if names and not header:
+        raise Failure(f'jvm:parseWith asks for the column "{names[0]}", but without a header they go by number')
+    layout, batches = find_layout(batches, header, names)
+    positions = {key: key for key in keys} | positions_of(names, layout.names)
+    _require_width(layout, max(positions.values(), default=0) + 1)
+    fields = list(zip(row_type.columns, parser.expression.operands, strict=True))
+    evaluators = [Evaluator(part, f'the column "{c.name}" of {layout.source}', spelling, True) for c, part in fields]
+
+    def work(batch: pa.RecordBatch) -> list[Any]:
+        columns = padded(batch, max(positions.values(), default=0) + 1)
+        cells, typed, rejections = {key: columns[index] for key, index in positions.items()}, {}, []
+        for (column, part), evaluator in zip(fields, evaluators, strict=True):
+            values, errors = evaluator.evaluate(cells, batch.num_rows)
+            written = next((cells[each.value] for each in part.walk() if each.operator == "cell"), values)
+            faults = Faults(batch)
+            faults.add_errors(errors, column.name, written)
+            faults.check(column.type.constraints, column.name, values, written)
+            typed[column.name] = faults.blanked(values)
+            rejections += faults.rejections()
+        faults = Faults(batch)
+        faults.check_rows(row_type.constraints, typed)
+        table = pa.record_batch([faults.blanked(values) for values in typed.values()], schema=schema_of(row_type))
+        return [*rejections, *faults.rejections(), traced_like(table, batch)]
+
+    ambiguities = [ambiguity for evaluator in evaluators for ambiguity in evaluator.ambiguities]
+    yield from at_least_empty(settled(records(batches, layout, ragged=True), work, ambiguities), schema_of(row_type))
+
+
+def _require_width(layout: Layout, needed: int) -> None:
+    if (width := max(map(len, [layout.names, *layout.sample]))) < needed:
+        raise Failure(
+            f"{layout.source} has {counted(width, 'column')}, but {needed} are needed; is jvm:delimiter right?"
+        )

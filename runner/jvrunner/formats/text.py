@@ -1,0 +1,60 @@
+"""Text as it travels on channels: messages `{name, line, text}`. The line is None where a piece follows on."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from jvrunner import Failure
+
+Piece = dict[str, Any]
+MAX_REBROKEN_CHARACTERS = 2**29
+
+
+def decoded(name: str, chunks: Iterable[bytes], encoding: str) -> Iterator[Piece]:
+    decoder = codecs.getincrementaldecoder(encoding)()
+    offset, at_start = 0, True
+    for chunk in chain(filter(None, chunks), [b""]):
+        offset += len(chunk)
+        try:
+            text = decoder.decode(chunk, final=not chunk)
+        except UnicodeError as error:
+            hint = 'set jvm:encoding to what it was saved as, like "cp1252" or "utf-16"'
+            raise Failure(f"{name} is not {encoding} text: {_place(error, offset)}; {hint}") from None
+        if at_start and (text or not chunk):
+            yield {"name": name, "line": 1, "text": text.removeprefix("\ufeff")}
+            at_start = False
+        elif text:
+            yield {"name": name, "line": None, "text": text}
+
+
+def text_pieces(messages: Iterable[Any]) -> Iterator[Piece]:
+    for message in messages:
+        if not (isinstance(message, dict) and message.keys() == {"name", "line", "text"}):
+            raise Failure(f"it reads pieces of text, {{name, line, text}}, but got a {type(message).__name__}")
+        yield message
+
+
+def rebroken(pieces: Iterator[Piece], pattern: str | None) -> Iterator[Piece]:
+    """The text with LF for each match of `pattern`. A match could be any length, so this holds all the text."""
+    pieces = text_pieces(pieces)
+    if pattern in (None, r"\r?\n", r"\r\n", r"\n", r"\r") or (first := next(pieces, None)) is None:
+        yield from pieces
+        return
+    import pyarrow.compute as pc
+
+    parts, size = [first["text"]], 0
+    for piece in pieces:
+        parts.append(piece["text"])
+        if (size := size + len(parts[-1])) > MAX_REBROKEN_CHARACTERS:
+            raise Failure(f"jvm:lineBreak takes at most {MAX_REBROKEN_CHARACTERS >> 20} MB of text")
+    yield first | {"text": pc.replace_substring_regex("".join(parts), pattern, "\n").as_py()}
+
+
+def _place(error: UnicodeError, end: int) -> str:
+    if not isinstance(error, UnicodeDecodeError):
+        return str(error)
+    before, offset = error.object[: error.start], end - len(error.object) + error.start
+    where = f"in line {len((before + b'.').splitlines())}" if offset == error.start else f"at byte {offset:,}"
+    context = (before[-30:] + b".").splitlines()[-1][:-1].decode("ascii", "ignore")
+    return f"it has the byte 0x{error.object[error.start]:02X} {where}" + f', after "{context}"' * bool(context)

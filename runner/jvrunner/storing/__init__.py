@@ -1,0 +1,1 @@
+"""The toolkit for loaders of tables. Importing its modules imports pyarrow."""
