@@ -13,7 +13,8 @@ from jvrunner.graph.description import Description
 from jvrunner.graph.vocabulary import JVM, local_name
 from jvrunner.pipeline.arguments import Arguments
 from jvrunner.pipeline.columns import ColumnFlow
-from jvrunner.pipeline.model import Channel, Implementation, Pipeline, Placement, Step, Traits, Transport
+from jvrunner.pipeline.model import Channel, Implementation, Pipeline, Placement, Step, Transport
+from jvrunner.pipeline.traits import traits_of
 from jvrunner.validation.wiring import Link, links
 
 _TRANSPORTS: dict[Node, Transport] = {JVM.MemoryChannel: "memory", JVM.HttpChannel: "http"}
@@ -48,7 +49,7 @@ def build_pipeline(description: Description, catalog: Catalog) -> Pipeline:
             readers=tuple(dict.fromkeys([*(n for n, p in kind.readers.items() if not p.any_name), *readers[node]])),
             writers=tuple(kind.writers),
             carries={"*" if p.any_name else p.name: local_name(p.carries) for p in kind.readers.values() if p.carries},
-            traits=_traits(description, node, kind, values[node]),
+            traits=traits_of(description, node, kind, values[node]),
             placement=Placement() if node in description.faulty else _placement(description, node, kind),
             iri=str(node) if isinstance(node, URIRef) else None,
             group=groups.get(outermost(description, node)),
@@ -121,30 +122,6 @@ def _implementation(description: Description, declaration: Declaration) -> Imple
     module, _, name = description.text(declaration.iri, JVM.implementation).rpartition(":")
     file = Path(os.path.normpath(origin.folder / module))
     return Implementation(file if module.endswith(".py") else module, name, origin.location)
-
-
-def _traits(description: Description, node: Node, kind: Declaration, values: dict[str, object]) -> Traits:
-    def says(trait: Node) -> bool:
-        """A trait is true outright, or names a property whose presence makes it so."""
-        given = description.value(kind.iri, trait)
-        return description.get(kind.iri, trait) is True or bool(given and description.values(node, given))
-
-    shared = kind.properties.get(description.value(kind.iri, JVM.shares) or node)
-    target = values.get(shared.name) if shared else None
-    given = {known: values.get(known.name) for known in kind.properties.values()}
-    paths = {known: Path(os.path.realpath(value)) for known, value in given.items() if isinstance(value, Path)}
-    return Traits(
-        endless=says(JVM.endless),
-        incremental=says(JVM.incremental),
-        replaces=any(value == description.get(known.shape, JVM.replacesIf, ...) for known, value in given.items()),
-        needs_end=says(JVM.needsEnd),
-        replicable=description.get(kind.iri, JVM.replicable) is not False,
-        traces_rows=says(JVM.tracesRows),
-        reads=tuple(path for known, path in paths.items() if not description.get(known.shape, JVM.written)),
-        writes=tuple(path for known, path in paths.items() if description.get(known.shape, JVM.written)),
-        prints=says(JVM.prints),
-        shares=None if target is None else str(target.resolve() if isinstance(target, Path) else target),
-    )
 
 
 def _placement(description: Description, node: Node, kind: Declaration) -> Placement:

@@ -1,8 +1,10 @@
 """A pipeline as plain values."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -32,14 +34,47 @@ class Placement:
 
 
 @dataclass(frozen=True)
+class Limit:
+    """How many rows a processor may reject: a count, or a percentage of all that it has seen."""
+
+    amount: Decimal
+    is_share: bool
+
+    @classmethod
+    def parse(cls, text: str) -> "Limit":
+        """Raises ValueError."""
+        if re.fullmatch(r"[0-9]+", text):
+            return cls(Decimal(text), is_share=False)
+        share = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?%", text)
+        if share and Decimal(share[1]) <= 100:
+            return cls(Decimal(share[1]), is_share=True)
+        raise ValueError('write a count, like 10, or a share up to 100%, like "1%"')
+
+    def is_exceeded(self, rejected: int, total: int) -> bool:
+        if self.is_share:
+            return 100 * rejected > self.amount * total
+        return rejected > self.amount
+
+    def __str__(self) -> str:
+        return f"{self.amount}%" if self.is_share else str(self.amount)
+
+
+@dataclass(frozen=True)
 class Traits:
     """What a declaration tells the runner about a processor."""
 
     endless: bool = False
     incremental: bool = False
     """Whether each transaction of this source adds to the earlier ones, rather than being all that there is."""
+    polled: bool = False
+    """Whether each transaction of this source is all that there is at that time."""
     replaces: bool = False
-    """Whether each commit of this loader undoes the one before."""
+    """Whether the pipeline says that each commit of this loader undoes the one before."""
+    lacks_mode: bool = False
+    """Whether this loader could be told how to treat the rows that are there, and is not."""
+    destination: tuple[str | None, ...] = ()
+    """The values that together name what this loader fills. None is a value that is left to the target."""
+    max_rejected: Limit | None = None
     needs_end: bool = False
     replicable: bool = True
     traces_rows: bool = False
@@ -134,6 +169,15 @@ class Pipeline:
             own = frozenset([name] if self.steps[name].traits.endless else [])
             found[name] = own.union(*(found[channel.producer] for channel in self.inputs[name]))
         return found
+
+    @cached_property
+    def stream_groups(self) -> Mapping[str, frozenset[str]]:
+        """For each endless source, those whose data meets its own, however indirectly, and itself."""
+        groups: dict[str, frozenset[str]] = {}
+        for streams in dict.fromkeys(self.streams.values()):
+            joined = streams.union(*(groups.get(source, ()) for source in streams))
+            groups.update(dict.fromkeys(joined, joined))
+        return groups
 
     @property
     def endless(self) -> bool:

@@ -1,0 +1,66 @@
+"""Reads what a declaration, and one use of it, tell the runner about a processor."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from rdflib.term import Node
+
+from jvrunner.graph.catalog import Declaration
+from jvrunner.graph.description import Description
+from jvrunner.graph.vocabulary import JVM
+from jvrunner.pipeline.model import Limit, Traits
+
+
+def traits_of(description: Description, node: Node, kind: Declaration, arguments: Mapping[str, object]) -> Traits:
+    def says(trait: Node) -> bool:
+        """A trait is true outright, or names properties of which any makes it so by being given."""
+        if description.get(kind.iri, trait) is True:
+            return True
+        return any(description.values(node, path) for path in description.values(kind.iri, trait))
+
+    def text_of(path: Node | None) -> str | None:
+        declared = kind.properties.get(path) if path else None
+        value = arguments.get(declared.name) if declared else None
+        if isinstance(value, Path):
+            return os.path.realpath(value)
+        return None if value is None else str(value)
+
+    reads: list[Path] = []
+    writes: list[Path] = []
+    replaces = False
+    for declared in kind.properties.values():
+        value = arguments.get(declared.name)
+        if isinstance(value, Path):
+            paths = writes if description.get(declared.shape, JVM.written) else reads
+            paths.append(Path(os.path.realpath(value)))
+        if value is not None and value == description.get(declared.shape, JVM.replacesIf):
+            replaces = True
+    return Traits(
+        endless=says(JVM.endless),
+        incremental=says(JVM.incremental),
+        polled=says(JVM.polled),
+        replaces=replaces,
+        lacks_mode=description.value(kind.iri, JVM.modeFrom) is not None and not says(JVM.modeFrom),
+        destination=tuple(map(text_of, description.members(description.value(kind.iri, JVM.destination)))),
+        max_rejected=_limit(description, node),
+        needs_end=says(JVM.needsEnd),
+        replicable=description.get(kind.iri, JVM.replicable) is not False,
+        traces_rows=says(JVM.tracesRows),
+        reads=tuple(reads),
+        writes=tuple(writes),
+        prints=says(JVM.prints),
+        shares=text_of(description.value(kind.iri, JVM.shares)),
+    )
+
+
+def _limit(description: Description, node: Node) -> Limit | None:
+    value = description.value(node, JVM.maxRejected)
+    if value is None or (node, JVM.maxRejected) in description.faulty_properties:
+        return None
+    try:
+        return Limit.parse(str(value))
+    except ValueError as error:
+        message = f"jvm:maxRejected of {description.title(node)} is {description.show(value)}: {error}"
+        description.report("wrong-value", message, "", node, JVM.maxRejected)
+        return None
