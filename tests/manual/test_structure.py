@@ -5,7 +5,7 @@ import ast
 from project import ROOT
 
 STAGES = [
-    "diagnostics", "secrets", "schema", "rows", "values", "graph", "validation", "pipeline", "planning", "checking",
+    "diagnostics", "secrets", "importing", "schema", "rows", "values", "graph", "validation", "pipeline", "planning", "checking",
     "channels", "engine", "web", "live", "provenance", "api", "__init__", "formats", "storing", "testing", "cli", "__main__",
 ]  # fmt: skip
 PUBLIC = {"__init__", "schema", "rows", "values", "web", "formats", "storing"}

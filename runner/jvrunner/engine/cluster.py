@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import pickle
 import shutil
 import tempfile
 import threading
@@ -12,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import jvrunner_folders
 from jvrunner.diagnostics import Diagnostic, InvalidPipeline, Location, shown_path
 from jvrunner.engine.remote import HostLost, Served
 from jvrunner.engine.settings import Settings
@@ -67,11 +69,13 @@ class Cluster:
             resources={key: amount for key, amount in needs.items() if key not in ("CPU", "GPU")},
             scheduling_strategy="SPREAD" if self._spread else "DEFAULT",
         )
-        files = await asyncio.to_thread(_plugin_files, copies)
+        # The plan may hold objects of a plugin's classes, so the actor unpickles it once it has their code.
+        pickled = pickle.dumps(plan)
+        files = await asyncio.to_thread(_plugin_files, copies, pickled)
         line = _ActorLine(self._ray, actor := scheduled.remote())
         try:
             async with asyncio.timeout(SCHEDULING_SECONDS):
-                await actor.start.remote(name, plan, settings, files, self._spread)
+                await actor.start.remote(name, pickled, settings, files, self._spread)
         except BaseException as error:
             await line.kill()
             if isinstance(error, TimeoutError):
@@ -94,9 +98,10 @@ def _needs(copies: list[Copy]) -> dict[str, float]:
     return needs
 
 
-def _plugin_files(copies: list[Copy]) -> dict[Path, bytes]:
+def _plugin_files(copies: list[Copy], pickled: bytes) -> dict[Path, bytes]:
     """The Python files beside each plugin, and the packages there. Data files stay where they are."""
     folders = {module.parent for copy in copies if isinstance(module := copy.step.implementation.module, Path)}
+    folders |= jvrunner_folders.folders_in(pickled)
     packages = [marker.parent for folder in folders for marker in folder.glob("*/__init__.py")]
     found = [*(p for f in folders for p in f.glob("*.py")), *(p for f in packages for p in f.rglob("*.py"))]
     return {path: path.read_bytes() for path in found}
@@ -122,11 +127,14 @@ class _ActorLine:
 class _Actor:
     """Its own loop stays free to answer, while the host has another in a thread."""
 
-    async def start(self, name: str, plan: Plan, settings: Settings, files: dict[Path, bytes], spread: bool) -> None:
+    async def start(
+        self, name: str, pickled: bytes, settings: Settings, files: dict[Path, bytes], spread: bool
+    ) -> None:
         ray: Any = __import__("ray")
         self._root = Path(tempfile.mkdtemp(prefix="jvrunner-plugins-"))
-        copies = {key: self._unpacked(copy) for key, copy in plan.copies.items()}
         await asyncio.to_thread(self._write, files)
+        plan: Plan = await asyncio.to_thread(pickle.loads, pickled)
+        copies = {key: self._unpacked(copy) for key, copy in plan.copies.items()}
         settings = replace(settings, address=ray.util.get_node_ip_address() if spread else "127.0.0.1")
         loop = asyncio.new_event_loop()
         threading.Thread(target=loop.run_forever, daemon=True).start()
@@ -148,6 +156,7 @@ class _Actor:
         for path, content in files.items():
             self._here(path).parent.mkdir(parents=True, exist_ok=True)
             self._here(path).write_bytes(content)
+            jvrunner_folders.relocate(path.parent, self._here(path.parent))
 
     def _unpacked(self, copy: Copy) -> Copy:
         code = copy.step.implementation

@@ -1,24 +1,19 @@
 """Imports a processor's class and holds it against its declaration."""
 
-import hashlib
-import importlib
-import importlib.util
 import inspect
-import sys
-import traceback
 import typing
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType, UnionType
+from types import UnionType
 
 from jvrunner.diagnostics import Diagnostic, InvalidPipeline, did_you_mean, quoted, shown_path
 from jvrunner.engine.processor import Processor
+from jvrunner.importing import import_module, import_trace
 from jvrunner.pipeline import Step
 from jvrunner.secrets import Secrets
 
 _PLAIN = (bool, int, float, str, list, Path)
-_FOLDERS: set[str] = set()
 _EMPTY = inspect.Parameter.empty
 
 
@@ -34,11 +29,9 @@ def load_class(step: Step, secrets: Secrets) -> type[Processor]:
     if isinstance(source, Path) and not source.is_file():
         raise refuse(f"there is no file {where}", "jvm:implementation is relative to the Turtle file that holds it")
     try:
-        module = _import_file(source) if isinstance(source, Path) else importlib.import_module(source)
+        module = import_module(source)
     except (Exception, SystemExit) as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__)[1:] if "importlib" not in f.filename]
-        trace = "".join(traceback.format_list([frame for frame in frames if frame.filename != __file__]))
-        raise refuse(f"cannot import {where}: {type(error).__name__}: {error}", trace) from None
+        raise refuse(f"cannot import {where}: {type(error).__name__}: {error}", import_trace(error)) from None
     found = getattr(module, name, None)
     if found is None:
         raise refuse(f"{where} has no class {name}" + did_you_mean(name, vars(module)))
@@ -56,34 +49,6 @@ def construct(kind: type[Processor], step: Step) -> Processor:
     parameters = inspect.signature(kind).parameters
     absent = [name for name in step.properties if name in parameters and parameters[name].default is _EMPTY]
     return kind(**{**dict.fromkeys(absent), **_arguments(kind, step)})
-
-
-def _import_file(path: Path) -> ModuleType:
-    # Named for its content too, so that a program that runs many pipelines sees an edited file.
-    name = f"{path.stem}_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]}"
-    if name not in sys.modules:
-        _prefer_siblings(path.parent)
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec and spec.loader
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[name])
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
-
-
-def _prefer_siblings(folder: Path) -> None:
-    """Let a plugin import the modules beside it, even where another plugin has its own of the same name."""
-    others = _FOLDERS - {str(folder)}
-    for name, module in list(sys.modules.items()):
-        top, file = name.partition(".")[0], str(vars(module).get("__file__")) if isinstance(module, ModuleType) else ""
-        if any(file.startswith((f"{other}/{top}.py", f"{other}/{top}/")) for other in others):
-            del sys.modules[name]
-    # After all that is installed, and before the folders of other plugins.
-    sys.path[:] = [*(each for each in sys.path if each not in _FOLDERS), str(folder), *others]
-    _FOLDERS.add(str(folder))
 
 
 def _disagreements(kind: type[Processor], step: Step) -> Iterator[tuple[str, str]]:
