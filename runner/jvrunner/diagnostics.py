@@ -3,7 +3,7 @@
 import difflib
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -15,10 +15,11 @@ class Location:
     file: str
     line: int = 1
     column: int = 1
+    shows_column: bool = field(default=False, compare=False)
+    """Turtle faults belong to a statement, which its line names well enough."""
 
     def __str__(self) -> str:
-        # Turtle faults belong to a statement, which its line names well enough.
-        return f"{self.file}:{self.line}" + (f":{self.column}" if self.file.endswith(".jv") else "")
+        return f"{self.file}:{self.line}" + (f":{self.column}" if self.shows_column else "")
 
 
 @dataclass(frozen=True, order=True)
@@ -37,7 +38,8 @@ class Diagnostic:
         return f"{self.location}: {label}{self.message}{hint}"
 
     def as_json(self) -> dict[str, object]:
-        return vars(self.location) | {name: getattr(self, name) for name in ("severity", "kind", "message", "hint")}
+        place = {name: getattr(self.location, name) for name in ("file", "line", "column")}
+        return place | {name: getattr(self, name) for name in ("severity", "kind", "message", "hint")}
 
 
 class InvalidPipeline(Exception):

@@ -6,7 +6,7 @@ from threading import Thread
 import pytest
 
 import jvrunner
-from jvrunner.cli.convert import convert
+from jvrunner_processors.jayvee.commands import convert
 
 
 class Jayvee:

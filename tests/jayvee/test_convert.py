@@ -1,14 +1,14 @@
 """What `convert` prints. That it gives the same tables is shown wherever a test runs a model both ways."""
 
-from hypothesis import given, settings
+import re
+
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from rdflib import Graph
 
 from jayvee.models import model
-from jvrunner.graph.description import Description
-from jvrunner.graph.jayvee.writing import as_turtle
-from jvrunner.graph.sources import load_sources
-from jvrunner.graph.vocabulary import JVM
+from jvrunner.language import JVM, as_written
+from jvrunner_processors.jayvee.writing import as_turtle
 
 MODEL = """\
 // Wells, by how full they are.
@@ -68,13 +68,17 @@ TURTLE = '''\
     jvm:columns (
         [ jvm:name "id"       ; jvm:type jvm:text ; jvm:required true ]
         # "depth" oftype decimal,
-        [ jvm:name "fill (%)" ; jvm:type <Fill>   ; jvm:required true ] ) .    # of capacity
+        [ jvm:name "fill (%)" ; jvm:type <Fill>   ; jvm:required true ] ) ;    # of capacity
+    jvm:maxRejected "100%" .
 
 <Store> a jvm:SQLiteLoader ;
     jvm:table "http://wells" ;
-    jvm:file "wells.sqlite" .
+    jvm:file "wells.sqlite" ;
+    jvm:maxRejected "100%" .
 
-<Copy> a jvm:CSVFileLoader ; jvm:file "wells.csv" .
+<Copy> a jvm:CSVFileLoader ;
+    jvm:file "wells.csv" ;
+    jvm:maxRejected "100%" .
 
 # The end.
 
@@ -118,11 +122,12 @@ def test_turtle_is_not_converted(project):
 @settings(max_examples=30)
 @given(text=st.text(st.sampled_from("\"'\\\n\r\t#/*; a\0\x0c\u2028é😀"), min_size=1))
 def test_any_string_and_any_comment_survive(project, text):
+    # An escaped quote before a semicolon ends the string, as it does in Jayvee.
+    assume(not re.search(r"'\s*;", text))
     string = text.replace("\\", "\\\\").replace("\r", "\\r")
     string = string.replace("'", "\\'")
     path = project.write("model.jv", model().replace('"t";', f"'{string}.'; /* {text.replace('*/', '')} */"))
-    load_sources(description := Description(path), path)
 
-    graph = Graph().parse(data=as_turtle(description), format="turtle")
+    graph = Graph().parse(data=as_turtle(as_written(path)), format="turtle")
 
     assert [str(table) for table in graph.objects(None, JVM.table)] == [f"{text}."]

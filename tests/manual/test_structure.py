@@ -5,10 +5,11 @@ import ast
 from project import ROOT
 
 STAGES = [
-    "diagnostics", "secrets", "importing", "schema", "rows", "values", "graph", "validation", "pipeline", "planning", "checking",
-    "channels", "engine", "web", "live", "provenance", "api", "__init__", "formats", "storing", "testing", "cli", "__main__",
+    "diagnostics", "secrets", "importing", "extensions", "schema", "rows", "values", "graph", "validation", "pipeline", "planning", "checking",
+    "channels", "engine", "web", "live", "provenance", "api", "__init__", "formats", "storing", "testing", "cli",
+    "commands", "language", "__main__",
 ]  # fmt: skip
-PUBLIC = {"__init__", "schema", "rows", "values", "web", "formats", "storing"}
+PUBLIC = {"__init__", "schema", "rows", "values", "web", "formats", "storing", "commands", "language"}
 
 
 def imports(path):
@@ -26,7 +27,7 @@ def test_no_import_points_backwards():
     backwards = []
     for path in (runner := ROOT / "runner/jvrunner").rglob("*.py"):
         stage = path.relative_to(runner).parts[0].removesuffix(".py")
-        allowed = STAGES[: STAGES.index(stage) + 1] + ["processors"] * (stage == "cli")
+        allowed = STAGES[: STAGES.index(stage) + 1]
         backwards += [(str(path), part) for part in imports(path) if part not in allowed]
     assert backwards == []
 

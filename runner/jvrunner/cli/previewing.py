@@ -1,4 +1,4 @@
-"""Shows what comes out of each processor, for `--preview` and Jayvee's debugging flags."""
+"""Shows what comes out of each processor, for `--preview` and the debugging flags."""
 
 import json
 import re

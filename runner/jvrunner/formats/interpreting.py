@@ -48,7 +48,7 @@ def interpret(
 
 
 def parse_rows(batches: Iterator[pa.RecordBatch], parser: Transform, header: bool, spelling: Spelling) -> Iterator[Any]:
-    """The model of Jayvee's head: a bad cell is null and its row stays, though it is recorded as rejected."""
+    """A bad cell is null and its row stays, though it is recorded as rejected."""
     row_type = parser.output
     assert isinstance(row_type, RowType)
     keys = list(dict.fromkeys(part.value for part in parser.expression.walk() if part.operator == "cell"))

@@ -70,7 +70,7 @@ def _open(name: str, file: IO[bytes], wanted: str | None) -> Any:
 def _repeat_merged(
     block: list[list[Any]], top: int, margin: int, merged: list[Any], anchors: dict[tuple[int, int], Any]
 ) -> None:
-    """Each cell of a merged range gets the value of the first, as in Jayvee."""
+    """Each cell of a merged range gets the value of the first."""
     for (first_row, left), (last_row, right) in merged:
         for row in block[max(first_row - top, 0) : max(last_row + 1 - top, 0)]:
             if 0 <= left - margin < len(row):

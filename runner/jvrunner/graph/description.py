@@ -40,6 +40,8 @@ class Description:
         self.libraries: set[Path] = set()
         self.labels: dict[Node, str] = {}
         """What to call a node whose IRI does not say."""
+        self.bare_names = False
+        """Whether messages leave the prefix off jvrunner's terms, for a language that has no prefixes."""
         self.step_names: dict[Node, str] = {}
         """What each processor is called once the pipeline is built."""
         self.parents: dict[Node, Node] = {}
@@ -154,7 +156,7 @@ class Description:
             return f'"{text}"' if isinstance(term.toPython(), str) else text
         if not isinstance(term, URIRef):
             return "( … )" if self.is_list(term) else "[ … ]"
-        if self.path.suffix == ".jv" and is_jvm(term):
+        if self.bare_names and is_jvm(term):
             return local_name(term)
         for prefix, namespace in self.prefixes.items():
             if term.startswith(namespace) and not {"/", "#"}.intersection(term[len(namespace) :]):
@@ -162,7 +164,7 @@ class Description:
         return f"<{term.removeprefix(self._base)}>"
 
     def title(self, node: Node) -> str:
-        """A node with its class: `<proc/range> (jvm:Range)`, or the class alone for a blank node."""
+        """A node with its class: `<proc/scale> (ex:Scale)`, or the class alone for a blank node."""
         kind = self.value(node, RDF.type)
         if kind is None:
             return self.show(node)

@@ -44,6 +44,13 @@ def load_library(description: Description, *, everything: bool = False) -> None:
         pass
 
 
+def load_term(description: Description, term: Node) -> None:
+    """Add what jvrunner's own declarations say of `term`, if they define it."""
+    path = built_in_terms().get(term)
+    if path and path not in description.libraries:
+        _read(description, [path])
+
+
 def _read(description: Description, paths: Iterable[Path]) -> bool:
     unread = sorted({path.resolve() for path in set(paths)} - description.libraries - set(description.sources))
     for path in unread:

@@ -1,11 +1,14 @@
 """Loads the user's files: the pipeline, and what it imports."""
 
+import traceback
+from importlib.metadata import EntryPoint
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from rdflib import OWL, URIRef
 from rdflib.term import Node
 
+from jvrunner import extensions
 from jvrunner.diagnostics import Location, shown_path
 from jvrunner.graph.description import Description, Triple
 from jvrunner.graph.turtle import read_turtle
@@ -25,10 +28,6 @@ def load_sources(description: Description, path: Path) -> None:
             else:
                 message = f"owl:imports takes local files, not {description.show(triple[2])}"
                 description.refuse(origin.location, "import", message, "save it and import the copy")
-
-
-def is_model(path: Path) -> bool:
-    return path.suffix.lower() == ".jv"
 
 
 def local_file(term: Node) -> Path | None:
@@ -57,9 +56,24 @@ def read_source(description: Description, path: Path, wanted_at: Location) -> st
 def _load(description: Description, path: Path, wanted_at: Location) -> None:
     if path.resolve() in description.sources or (text := read_source(description, path, wanted_at)) is None:
         return
-    if is_model(path):
-        from jvrunner.graph.jayvee import read_model
-
-        read_model(description, path, text, read_source)
-    else:
+    suffix = path.suffix.lower().removeprefix(".")
+    entries = None if suffix == "ttl" else extensions.installed(extensions.LANGUAGES).get(suffix)
+    if entries is None:
         read_turtle(description, path, text)
+        return
+    try:
+        _read_language(entries, description, path, text)
+    except extensions.BrokenExtension as fault:
+        description.refuse(wanted_at, "language", f"cannot read {shown_path(path)}: {fault}")
+
+
+def _read_language(entries: list[EntryPoint], description: Description, path: Path, text: str) -> None:
+    read = extensions.load(entries)
+    if not callable(read):
+        raise extensions.broken(entries[0], "is not a function")
+    try:
+        read(description, path, text)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        problem = f"failed at {place.filename}:{place.lineno} with {type(error).__name__}: {error}"
+        raise extensions.BrokenExtension(f"{extensions.title(entries[0])} {problem}") from None

@@ -125,7 +125,7 @@ def _implementation(description: Description, declaration: Declaration) -> Imple
 
 
 def _placement(description: Description, node: Node, kind: Declaration) -> Placement:
-    # Jayvee's PostgresLoader has a jvm:host of its own.
+    # A processor may declare a jvm:host of its own.
     host = description.text(node, JVM.runsOn) or description.text(node, JVM.host) * (JVM.host not in kind.properties)
     cpus = description.get(node, JVM.cpus)
     return Placement(

@@ -1,6 +1,5 @@
 """Reads the values whose declaration gives them a `jvm:syntax`. Each raises ValueError with the reason."""
 
-import codecs
 import os
 import re
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from rdflib.term import Node
 from jvrunner.graph.vocabulary import JVM
 from jvrunner.schema import Expression
 from jvrunner.schema.cells import CellRange
+from jvrunner.schema.encodings import codec_name
 from jvrunner.schema.patterns import to_re2
 
 
@@ -43,16 +43,6 @@ def _iri(text: str, _: Path) -> str:
         return NamedNode(text).value
     except ValueError as error:
         raise ValueError(f"it is not an absolute IRI: {error}") from None
-
-
-def _encoding(text: str, _: Path) -> str:
-    try:
-        # Jayvee takes the web's labels, of which Python lacks this one.
-        name = codecs.lookup("iso8859-8" if text == "logical" else text).name
-        b"".decode(name) + "".encode(name).decode(name)
-    except LookupError:
-        raise ValueError('no such encoding is known; try "utf-8", "cp1252" or "latin1"') from None
-    return name
 
 
 def _seconds(text: str, _: Path) -> float:
@@ -87,7 +77,7 @@ SYNTAXES: dict[Node | None, Callable[[str, Path], object]] = {
     JVM.Url: _url,
     JVM.Location: _location,
     JVM.Iri: _iri,
-    JVM.Encoding: _encoding,
+    JVM.Encoding: lambda text, _: codec_name(text),
     JVM.Duration: _seconds,
     JVM.Regex: lambda text, _: to_re2(text),
     JVM.Condition: _condition,

@@ -26,7 +26,7 @@ def placement_faults(pipeline: Pipeline) -> Iterator[Diagnostic]:
             yield Diagnostic(step.location, "placement", message, "remove jvm:replicas")
         if step.traits.needs_end and (streams := pipeline.streams[name]):
             message = f"{step.title} needs the end of its input, but {steps[min(streams)].title} never ends"
-            hint = "load the stream into a database or a lake, and work on that"
+            hint = "load the stream into a database, and work on that"
             yield Diagnostic(step.location, "endless-input", message, hint)
         for source in sorted(pipeline.streams[name] if step.traits.replaces else ()):
             if steps[source].traits.incremental:

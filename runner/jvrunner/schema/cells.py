@@ -1,4 +1,4 @@
-"""Ranges of cells in a sheet, spelled as in Jayvee: `cell A1`, `column B`, `row 3`, `range A2:C*`."""
+"""Ranges of cells in a sheet: `cell A1`, `column B`, `row 3`, `range A2:C*`."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The grammar of expressions, which that of Jayvee models includes."""
+"""The grammar of expressions, which a source language may include in its own."""
 
 import hashlib
 import re
@@ -62,7 +62,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0
 
 
 def unquote(string: str) -> str:
-    """The text of a string literal. As in Jayvee, an unknown escape loses its backslash."""
+    """The text of a string literal. An unknown escape loses its backslash."""
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), string[1:-1], flags=re.DOTALL)
 
 

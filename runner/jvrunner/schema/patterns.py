@@ -1,4 +1,4 @@
-"""Patterns are written as in JavaScript, which is what Jayvee runs, and are run by RE2."""
+"""Patterns are written as in JavaScript, and are run by RE2."""
 
 import re
 

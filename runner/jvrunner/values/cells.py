@@ -31,7 +31,7 @@ class Spelling:
     decimal_mark: str | None = None
     date_format: str | None = None
     strict: bool = False
-    """As Jayvee: no spaces around a value, and only true and false for booleans."""
+    """No spaces around a value, and only true and false for booleans."""
     trim_text: bool = False
 
 

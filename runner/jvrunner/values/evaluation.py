@@ -15,7 +15,7 @@ from jvrunner.values.cells import COMPLAINTS, CellReader, Spelling
 from jvrunner.values.operators import OPERATORS, why_not
 
 _NO_ERROR = pa.scalar(None, pa.string())
-_AS_JAYVEE = Spelling(null_values=(), strict=True)
+_STRICT = Spelling(null_values=(), strict=True)
 
 
 class Outcome(NamedTuple):
@@ -26,9 +26,9 @@ class Outcome(NamedTuple):
 
 
 class Evaluator:
-    """A null operand gives null. If `lenient`, as in Jayvee's head, == and != take nulls and errors as values."""
+    """A null operand gives null. If `lenient`, == and != take nulls and errors as values."""
 
-    def __init__(self, expression: Expression, subject: str, spelling: Spelling = _AS_JAYVEE, lenient: bool = False):
+    def __init__(self, expression: Expression, subject: str, spelling: Spelling = _STRICT, lenient: bool = False):
         self._expression, self._lenient = expression, lenient
         casts = [part for part in expression.walk() if part.operator.startswith("as")]
         self._readers = {id(cast): CellReader(cast.type, subject, spelling) for cast in casts}

@@ -26,7 +26,7 @@ def _grammar(mark: str, group: str, strict: bool) -> str:
 
 
 class Numbers:
-    """`strict` keeps to what Jayvee takes for a number, bar its faults."""
+    """`strict` takes only the plainest spellings of a number."""
 
     def __init__(self, base: str, subject: str, mark: str | None, *, strict: bool) -> None:
         question = 'has two readings; say which is the decimal mark with jvm:decimalMark "." or ","'

@@ -57,7 +57,7 @@ def _recase(ascii_only: Callable[[pa.Array], pa.Array], full: Callable[[str], st
 
 
 def _length(text: pa.Array) -> pa.Array:
-    """In UTF-16 units, as Jayvee counts."""
+    """In UTF-16 units, as JavaScript counts."""
     if (data := bytes_of(text)).isascii():
         return pc.binary_length(text).cast(pa.int64())
     length = pc.utf8_length(text).cast(pa.int64())

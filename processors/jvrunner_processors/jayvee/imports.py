@@ -1,28 +1,26 @@
 """Follows `use` from file to file, and gives every definition an IRI."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
 from rdflib import URIRef
 
-from jvrunner.diagnostics import Location, did_you_mean, shown_path
-from jvrunner.graph.description import Description
-from jvrunner.graph.jayvee.parsing import parse
-from jvrunner.graph.jayvee.scopes import Binding, Names, Scope
-from jvrunner.graph.jayvee.source import Source
-from jvrunner.graph.jayvee.syntax import Alias, Kind, Use
+from jvrunner import did_you_mean, shown_path
+from jvrunner.language import Description, read_source
 from jvrunner.schema.grammar import unquote
+from jvrunner_processors.jayvee.parsing import parse
+from jvrunner_processors.jayvee.scopes import Binding, Names, Scope
+from jvrunner_processors.jayvee.source import Source
+from jvrunner_processors.jayvee.syntax import Alias, Kind, Use
 
 MAX_DEPTH = 50
-Read = Callable[[Description, Path, Location], str | None]
 
 
 class Files:
-    def __init__(self, read: Read) -> None:
+    def __init__(self) -> None:
         self.bindings: list[Binding] = []
-        self._read = read
         self._loaded: dict[Path, tuple[Scope, Names] | None] = {}
         """Each file's scope and what it publishes, or None if it cannot be read."""
         self._open: list[Path] = []
@@ -72,7 +70,7 @@ class Files:
             source.refuse(use.path, "limit", f"files use one another more than {MAX_DEPTH} deep")
         else:
             if key not in self._loaded:
-                text = self._read(source.description, path, source.location(use.path))
+                text = read_source(source.description, path, source.location(use.path))
                 self._loaded[key] = None if text is None else self.load(Source(source.description, path, text))
             return self._loaded[key]
         return None

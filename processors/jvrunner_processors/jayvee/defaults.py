@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from rdflib import RDF, Literal
 from rdflib.term import Node
 
-from jvrunner.graph.description import Description
-from jvrunner.graph.jayvee.scopes import Binding, Scope
-from jvrunner.graph.jayvee.syntax import Block
-from jvrunner.graph.vocabulary import JVM
+from jvrunner.language import JVM, Catalog, Description
+from jvrunner_processors.jayvee.scopes import Binding, Scope
+from jvrunner_processors.jayvee.syntax import Block
 
 _SPLIT_CELLS = (JVM.CSVInterpreter, JVM.CSVFileInterpreter, JVM.CSVExtractor)
 
@@ -29,6 +28,18 @@ def add_defaults(description: Description, bindings: Iterable[Binding]) -> None:
             description.add(node, JVM.keepRows, Literal(True), origin)
         if kind == JVM.TableInterpreter and description.value(node, JVM.columns) == RDF.nil:
             _take_all_columns(description, node)
+
+
+def lift_limits(description: Description, bindings: Iterable[Binding], catalog: Catalog) -> None:
+    """Constraints are filters in Jayvee, so no share of rejected rows is too much."""
+    for node in (binding.node for binding in bindings if isinstance(binding.definition, Block)):
+        declaration = catalog.of(node)
+        # The blocks within a composite of the model get their own.
+        if declaration is None or not description.origin(declaration.iri).library:
+            continue
+        can_reject = "rejected" in declaration.writers or "output" not in declaration.writers
+        if can_reject and not description.values(node, JVM.maxRejected):
+            description.add(node, JVM.maxRejected, Literal("100%"), description.origin(node))
 
 
 def _error_models(description: Description, blocks: list[Binding]) -> dict[Scope, bool]:

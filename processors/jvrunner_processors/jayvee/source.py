@@ -7,9 +7,9 @@ from lark import Token, Tree
 from rdflib import RDF, BNode
 from rdflib.term import Node
 
-from jvrunner.diagnostics import Diagnostic, Location, shown_path
-from jvrunner.graph.description import Description, Origin
-from jvrunner.graph.jayvee.syntax import Value
+from jvrunner import Diagnostic, shown_path
+from jvrunner.language import Description, Location, Origin
+from jvrunner_processors.jayvee.syntax import Value
 
 Place = Token | Value
 
@@ -23,9 +23,10 @@ class Source:
     def location(self, at: Place | int = 0) -> Location:
         """Where a token, a value or an offset is."""
         if isinstance(at, int):
-            return Location(self._file, self.text.count("\n", 0, at) + 1, at - self.text.rfind("\n", 0, at))
+            line, column = self.text.count("\n", 0, at) + 1, at - self.text.rfind("\n", 0, at)
+            return Location(self._file, line, column, shows_column=True)
         start = at.meta if isinstance(at, Tree) else at
-        return Location(self._file, start.line or 1, start.column or 1)
+        return Location(self._file, start.line or 1, start.column or 1, shows_column=True)
 
     def origin(self, at: Place) -> Origin:
         return Origin(self.location(at), self._folder)

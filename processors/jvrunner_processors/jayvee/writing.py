@@ -9,10 +9,9 @@ from pathlib import Path
 from rdflib import RDF, BNode, Literal, URIRef
 from rdflib.term import Node
 
-from jvrunner.diagnostics import shown_path
-from jvrunner.graph.description import Description
-from jvrunner.graph.jayvee.parsing import comments
-from jvrunner.graph.vocabulary import JVM, PREFIXES
+from jvrunner import shown_path
+from jvrunner.language import JVM, PREFIXES, Description
+from jvrunner_processors.jayvee.parsing import comments
 
 WIDTH = 116
 MAX_PADDED = 50
@@ -174,7 +173,7 @@ def _quoted(text: str) -> str:
 
     def escaped(character: str) -> str:
         if character in "\"'":
-            return "\\" * (character == quote) + character
+            return "\\" + character if character == quote else character
         return character if long and character in "\n\t" else json.dumps(character, ensure_ascii=False)[1:-1]
 
     return "".join([quote * 3 if long else quote, *map(escaped, text), quote * 3 if long else quote])

@@ -2,21 +2,20 @@
 
 from pathlib import Path
 
-from jvrunner.graph.catalog import Catalog
-from jvrunner.graph.description import Description
-from jvrunner.graph.jayvee.composites import chain_composite, check_nesting, check_ports
-from jvrunner.graph.jayvee.defaults import add_defaults
-from jvrunner.graph.jayvee.definitions import state
-from jvrunner.graph.jayvee.imports import Files, Read, give_iris
-from jvrunner.graph.jayvee.pipes import chain_pipelines
-from jvrunner.graph.jayvee.source import Source
-from jvrunner.graph.jayvee.syntax import Composite, Pipeline
-from jvrunner.graph.library import load_library
+from jvrunner.language import Description, load_catalog
+from jvrunner_processors.jayvee.composites import chain_composite, check_nesting, check_ports
+from jvrunner_processors.jayvee.defaults import add_defaults, lift_limits
+from jvrunner_processors.jayvee.definitions import state
+from jvrunner_processors.jayvee.imports import Files, give_iris
+from jvrunner_processors.jayvee.pipes import chain_pipelines
+from jvrunner_processors.jayvee.source import Source
+from jvrunner_processors.jayvee.syntax import Composite, Pipeline
 
 
-def read_model(description: Description, path: Path, text: str, read: Read) -> None:
-    """`read` gets the text of the files that the model uses."""
-    source, files = Source(description, path, text), Files(read)
+def read_model(description: Description, path: Path, text: str) -> None:
+    if path == description.path:
+        description.bare_names = True
+    source, files = Source(description, path, text), Files()
     files.load(source)
     if not description.readable:
         return
@@ -31,10 +30,10 @@ def read_model(description: Description, path: Path, text: str, read: Read) -> N
     if not description.readable:
         return
     # Which blocks start a chain, and which end one, only their declarations tell.
-    load_library(description)
-    catalog = Catalog(description)
+    catalog = load_catalog(description)
     for binding, composite in composites:
         check_ports(binding, composite, catalog)
+    lift_limits(description, files.bindings, catalog)
     chain_pipelines(description, files.bindings, catalog)
     if path == description.path and not any(isinstance(each.definition, Pipeline) for each in files.bindings):
         source.warn(0, "no-processors", "the model has no pipeline, so nothing runs")

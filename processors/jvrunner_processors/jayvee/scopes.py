@@ -1,21 +1,18 @@
 """What each name stands for: a definition nearby, one in another file, or a term of the library."""
 
-import re
 from dataclasses import dataclass, field
-from functools import cache
 
 from lark import Token
-from rdflib import URIRef
+from rdflib import RDF, URIRef
 from rdflib.term import Node
 
-from jvrunner.diagnostics import did_you_mean
-from jvrunner.graph.jayvee.source import Source
-from jvrunner.graph.jayvee.syntax import Container, Definition, Kind, ValueType
-from jvrunner.graph.library import built_in_terms
-from jvrunner.graph.vocabulary import JVM, is_jvm, local_name
+from jvrunner import did_you_mean
+from jvrunner.language import JVM, built_in_terms, is_jvm, load_term, local_name
+from jvrunner_processors.jayvee.source import Source
+from jvrunner_processors.jayvee.syntax import Container, Definition, Kind, ValueType
 
 MAX_GUESSES = 50
-_CLASSES = {Kind.BLOCK_TYPE: "Processor", Kind.VALUE_TYPE: "ValueType", Kind.TRANSFORM: "Transform"}
+_CLASSES = {Kind.BLOCK_TYPE: JVM.Processor, Kind.VALUE_TYPE: JVM.ValueType, Kind.TRANSFORM: JVM.Transform}
 _HINTS = {
     Kind.BLOCK: "a pipe joins blocks of its own pipeline",
     Kind.BLOCK_TYPE: "`jvrunner list` shows the built-in ones",
@@ -70,7 +67,7 @@ class Scope:
         for kind in kinds:
             if binding := self.find(name, kind):
                 return binding.node
-        if any(_is_built_in(name, kind) for kind in kinds):
+        if any(self._is_built_in(name, kind) for kind in kinds):
             return JVM[name]
         # Each guess looks at every name, which a flood of faults is not worth.
         known = self._visible(kinds) if len(self.source.description.diagnostics) < MAX_GUESSES else []
@@ -89,26 +86,21 @@ class Scope:
                 break
             scope, name = binding.scope, base
         root = scope.resolve(name, Kind.VALUE_TYPE)
-        while is_jvm(root) and (built_on := _heading(local_name(root))[1]):
-            root = JVM[built_on]
+        while is_jvm(root) and (built_on := self._declared(root, JVM.base)):
+            root = built_on
         return root
 
     def _visible(self, kinds: tuple[Kind, ...]) -> list[str]:
         own = [name for kind, name in self.names if kind in kinds]
         if self.parent:
             return own + self.parent._visible(kinds)
-        return own + [name for name in map(local_name, built_in_terms()) if any(_is_built_in(name, k) for k in kinds)]
+        built_in = map(local_name, built_in_terms())
+        return own + [name for name in built_in if any(self._is_built_in(name, kind) for kind in kinds)]
 
+    def _is_built_in(self, name: str, kind: Kind) -> bool:
+        return kind in _CLASSES and self._declared(JVM[name], RDF.type) == _CLASSES[kind]
 
-def _is_built_in(name: str, kind: Kind) -> bool:
-    return kind in _CLASSES and _heading(str(name))[0] == _CLASSES[kind]
-
-
-@cache
-def _heading(name: str) -> tuple[str | None, ...]:
-    """The class and base type of a built-in term. They are taken from the first line of its declaration, because
-    parsing that is left until the graph mentions it."""
-    path = built_in_terms().get(JVM[name])
-    text = path.read_text(encoding="utf-8") if path else ""
-    found = re.search(rf"^jvm:{name} a jvm:(\w+)(?: ; jvm:base jvm:(\w+))?", text, re.MULTILINE)
-    return found.groups() if found else (None, None)
+    def _declared(self, term: Node, predicate: Node) -> Node | None:
+        """What the library says of one of its terms."""
+        load_term(self.source.description, term)
+        return self.source.description.value(term, predicate)

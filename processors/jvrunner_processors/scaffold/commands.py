@@ -8,7 +8,7 @@ from string import Template
 
 import click
 
-from jvrunner.cli.options import INVALID, PATH, leave
+from jvrunner.commands import INVALID, PATH, leave
 
 _FILES = {
     "README.md": "README.md",

@@ -6,12 +6,10 @@ from itertools import pairwise
 from lark import Token
 from rdflib import RDF
 
-from jvrunner.graph.catalog import Catalog
-from jvrunner.graph.description import Description
-from jvrunner.graph.jayvee.pipes import leave_idle
-from jvrunner.graph.jayvee.scopes import Binding
-from jvrunner.graph.jayvee.syntax import Composite, Kind
-from jvrunner.graph.vocabulary import JVM, local_name
+from jvrunner.language import JVM, Catalog, Description, local_name
+from jvrunner_processors.jayvee.pipes import leave_idle
+from jvrunner_processors.jayvee.scopes import Binding
+from jvrunner_processors.jayvee.syntax import Composite, Kind
 
 MAX_NESTING = 50
 

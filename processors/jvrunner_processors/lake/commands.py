@@ -11,10 +11,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from jvrunner.cli import started
-from jvrunner.cli.options import FAILED, INVALID, PATH, leave
-from jvrunner.cli.terminal import aligned, printable
-from jvrunner.diagnostics import Failure, counted, shown_path
+from jvrunner import Failure, counted, shown_path
+from jvrunner.commands import FAILED, INVALID, PATH, aligned, leave, printable, started
 
 if TYPE_CHECKING:
     from jvrunner_processors.lake import Lake, Result
@@ -136,7 +134,9 @@ def _show(result: "Result") -> None:
             columns = (as_text(column[:room]).to_pylist() for column in batch.columns)
             rows += [list(map(_cell, row)) for row in zip(*columns, strict=True)]
     print(*aligned(rows, right=[n for n, kind in enumerate(result.schema.types) if is_number(kind)]), sep="\n")
-    rest = f", of which the first {_SHOWN_ROWS:,} are shown; --format csv gives all" * (result.size > _SHOWN_ROWS)
+    rest = ""
+    if result.size > _SHOWN_ROWS:
+        rest = f", of which the first {_SHOWN_ROWS:,} are shown; --format csv gives all"
     print(counted(result.size, "row") + rest, file=sys.stderr)
 
 

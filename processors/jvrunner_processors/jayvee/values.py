@@ -8,12 +8,11 @@ from lark import Token, Tree
 from rdflib import BNode, Literal
 from rdflib.term import Node
 
-from jvrunner.graph.formulas import PLACEHOLDER, computed, placeholder
-from jvrunner.graph.jayvee.scopes import Scope
-from jvrunner.graph.jayvee.syntax import Kind, Value, ValueType
-from jvrunner.graph.vocabulary import JVM
+from jvrunner.language import JVM, PLACEHOLDER, computed, placeholder
 from jvrunner.schema import ExpressionError
 from jvrunner.schema.grammar import unquote
+from jvrunner_processors.jayvee.scopes import Scope
+from jvrunner_processors.jayvee.syntax import Kind, Value, ValueType
 
 _REFERABLE = (Kind.TRANSFORM, Kind.VALUE_TYPE, Kind.CONSTRAINT)
 _KINDS = {"uses": (Kind.TRANSFORM,), "parseWith": (Kind.TRANSFORM,)}

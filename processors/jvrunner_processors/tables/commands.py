@@ -7,11 +7,10 @@ from pathlib import Path
 
 import click
 
-from jvrunner.cli import started
-from jvrunner.cli.options import FAILED, INVALID, PATH, leave
-from jvrunner.diagnostics import Failure, counted
-from jvrunner.graph.vocabulary import JVM
-from jvrunner.pipeline.syntaxes import SYNTAXES
+from jvrunner import Failure, counted
+from jvrunner.commands import FAILED, INVALID, PATH, leave, started
+from jvrunner.language import JVM
+from jvrunner.schema.encodings import codec_name
 
 _RAGGED = "most rows are not as long as the header: absent cells will be null, and those beyond it will be dropped"
 
@@ -30,7 +29,7 @@ def infer(file: Path, encoding: str | None, delimiter: str | None, sheet: str | 
     started()
     delimiter = "\t" if delimiter == r"\t" else delimiter
     try:
-        codec = str(SYNTAXES[JVM.Encoding](encoding or "utf-8", Path()))
+        codec = codec_name(encoding or "utf-8")
         if re.match("https?:", str(file)):
             raise ValueError("infer takes a local file; download it first")
         if delimiter is not None and len(delimiter) != 1:
@@ -60,13 +59,11 @@ def infer(file: Path, encoding: str | None, delimiter: str | None, sheet: str | 
         print(f"warning: {_RAGGED}", file=sys.stderr)
     print("    jvm:columns (")
     for column in found.columns:
-        note = f"    # {' '.join(column.note.split())}" * bool(column.note)
+        note = f"    # {' '.join(column.note.split())}" if column.note else ""
         print(f"        [ jvm:name {_quoted(column.name):{width}} ; jvm:type jvm:{column.base} ]{note}")
     print(f'    ) .\n\n<store> a jvm:SQLiteLoader ; jvm:file "{stem}.sqlite" ; jvm:table "{stem}" .')
-    print(
-        f"read {counted(found.rows, 'row')}" + f"; {found.rejected:,} more would be rejected" * bool(found.rejected),
-        file=sys.stderr,
-    )
+    rejected = f"; {found.rejected:,} more would be rejected" if found.rejected else ""
+    print(f"read {counted(found.rows, 'row')}{rejected}", file=sys.stderr)
 
 
 def _quoted(text: str) -> str:

@@ -8,11 +8,11 @@ from itertools import pairwise
 
 from lark import Lark, Token, UnexpectedInput, UnexpectedToken
 
-from jvrunner.diagnostics import did_you_mean
-from jvrunner.graph.jayvee.grammar import MODEL, OPENING_WORDS
-from jvrunner.graph.jayvee.source import Source
-from jvrunner.graph.jayvee.syntax import Builder, Model
+from jvrunner import did_you_mean
 from jvrunner.schema.grammar import parser
+from jvrunner_processors.jayvee.grammar import MODEL, OPENING_WORDS
+from jvrunner_processors.jayvee.source import Source
+from jvrunner_processors.jayvee.syntax import Builder, Model
 
 MAX_CHARACTERS = 2**20
 MAX_ERRORS = 20

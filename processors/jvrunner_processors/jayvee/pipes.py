@@ -8,11 +8,9 @@ from lark import Token
 from rdflib import RDF, BNode, Literal
 from rdflib.term import Node
 
-from jvrunner.graph.catalog import Catalog
-from jvrunner.graph.description import Description
-from jvrunner.graph.jayvee.scopes import Binding
-from jvrunner.graph.jayvee.syntax import Block, Composite, Kind, Pipeline
-from jvrunner.graph.vocabulary import JVM
+from jvrunner.language import JVM, Catalog, Description
+from jvrunner_processors.jayvee.scopes import Binding
+from jvrunner_processors.jayvee.syntax import Block, Composite, Kind, Pipeline
 
 
 class _Link(NamedTuple):

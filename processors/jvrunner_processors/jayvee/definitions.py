@@ -4,9 +4,10 @@ from lark import Token
 from rdflib import RDF, RDFS, SH, XSD, BNode, Literal, URIRef
 from rdflib.term import Node
 
-from jvrunner.diagnostics import did_you_mean
-from jvrunner.graph.jayvee.scopes import Binding, Scope
-from jvrunner.graph.jayvee.syntax import (
+from jvrunner import did_you_mean
+from jvrunner.language import JVM
+from jvrunner_processors.jayvee.scopes import Binding, Scope
+from jvrunner_processors.jayvee.syntax import (
     Block,
     Composite,
     Constraint,
@@ -18,8 +19,7 @@ from jvrunner.graph.jayvee.syntax import (
     Transform,
     ValueType,
 )
-from jvrunner.graph.jayvee.values import expression, term, typed
-from jvrunner.graph.vocabulary import JVM
+from jvrunner_processors.jayvee.values import expression, term, typed
 
 _RENAMED = {
     "use": "uses",

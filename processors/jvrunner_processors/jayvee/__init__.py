@@ -1,0 +1,1 @@
+"""Jayvee as a source language, and the command `convert`."""

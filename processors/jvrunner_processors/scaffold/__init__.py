@@ -1,0 +1,1 @@
+"""The command `new`, which makes a folder for a plugin."""

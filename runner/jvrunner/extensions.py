@@ -1,0 +1,39 @@
+"""Finds the commands and the source languages that installed packages add through entry points."""
+
+from importlib.metadata import EntryPoint, entry_points
+
+from jvrunner.diagnostics import Failure
+
+COMMANDS = "jvrunner.commands"
+LANGUAGES = "jvrunner.languages"
+
+
+class BrokenExtension(Failure):
+    """An entry point cannot be used."""
+
+
+def installed(group: str) -> dict[str, list[EntryPoint]]:
+    """The entry points by name. This reads every package's metadata, so ask only when the runner's own will not do."""
+    found: dict[str, list[EntryPoint]] = {}
+    for entry in entry_points(group=group):
+        found.setdefault(entry.name, []).append(entry)
+    return found
+
+
+def load(entries: list[EntryPoint]) -> object:
+    """What the entry points of one name point at. Raises `BrokenExtension`."""
+    if len(entries) > 1:
+        raise BrokenExtension(f"{' and '.join(sorted(map(title, entries)))} have the same name; uninstall one")
+    try:
+        return entries[0].load()
+    except (Exception, SystemExit) as error:
+        raise broken(entries[0], f"cannot be loaded: {type(error).__name__}: {error}") from None
+
+
+def broken(entry: EntryPoint, problem: str) -> BrokenExtension:
+    return BrokenExtension(f"{title(entry)} {problem}; repair or uninstall that package")
+
+
+def title(entry: EntryPoint) -> str:
+    package = f" of the package {entry.dist.name}" if entry.dist else ""
+    return f'the entry point "{entry.name} = {entry.value}"{package}'
