@@ -7,27 +7,39 @@ from jvrunner.channels.reader import Reader
 from jvrunner.channels.writer import Writer
 from jvrunner.diagnostics import Diagnostic, Failure, InvalidPipeline, counted, did_you_mean, quoted, shown_path
 from jvrunner.engine.children import child_process, how_it_ended
+from jvrunner.engine.commit.errors import Fatal, NotCommitted, TransactionFailed, Unavailable
+from jvrunner.engine.commit.receipts import KEPT_RECEIPTS, Receipts
+from jvrunner.engine.commit.staging import StagedFile, Staging, locked, sync
+from jvrunner.engine.commit.target import Destination, Target
+from jvrunner.engine.commit.transactions import Review, Transaction
 from jvrunner.engine.processor import Processor
 from jvrunner.engine.rejects import Rejection
-from jvrunner.engine.staging import StagedFile, Staging, sync
 from jvrunner.engine.summary import RunFailed, Summary, Tally, Written
-from jvrunner.engine.target import Target
 
 __all__ = [
+    "KEPT_RECEIPTS",
     "BrokenChannel",
+    "Destination",
     "Diagnostic",
     "Failure",
+    "Fatal",
     "InvalidPipeline",
+    "NotCommitted",
     "Options",
     "Processor",
     "Reader",
+    "Receipts",
     "Rejection",
+    "Review",
     "RunFailed",
     "StagedFile",
     "Staging",
     "Summary",
     "Tally",
     "Target",
+    "Transaction",
+    "TransactionFailed",
+    "Unavailable",
     "Writer",
     "Written",
     "child_process",
@@ -35,6 +47,7 @@ __all__ = [
     "did_you_mean",
     "how_it_ended",
     "is_batch",
+    "locked",
     "quoted",
     "run",
     "run_async",

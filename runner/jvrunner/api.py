@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from jvrunner.diagnostics import Diagnostic, Failure, InvalidPipeline, Location, quoted, shown_path
+from jvrunner.engine.commit.staging import Staging
 from jvrunner.engine.coordinator import Coordinator
 from jvrunner.engine.settings import Settings
-from jvrunner.engine.staging import Staging
 from jvrunner.engine.summary import RunFailed, Summary
-from jvrunner.pipeline import Pipeline
+from jvrunner.pipeline import Limit, Pipeline
 from jvrunner.planning import Plan, make_plan
 
 File = str | os.PathLike[str]
@@ -35,6 +35,8 @@ class Options:
     """The address of a Ray cluster to run hosts on. "auto" is the one running here, and "local" starts one."""
     rejects: File = "rejected"
     """The folder for files of rejected rows."""
+    max_rejected: int | str | None = None
+    """For every processor, in place of its `jvm:maxRejected`: a count, or a share like "1%"."""
     provenance: File | None = None
     """A file to describe the run in, as PROV-O, whether it succeeds or fails."""
 
@@ -70,6 +72,8 @@ def load(file: File, options: Options) -> Pipeline:
     from jvrunner.checking import check
 
     pipeline = check(Path(file), _as_text(options.parameters)).pipeline()
+    if options.max_rejected is not None:
+        pipeline = _limited(pipeline, str(options.max_rejected))
     return pipeline if options.pipeline is None else _matching(pipeline, options.pipeline)
 
 
@@ -78,12 +82,12 @@ def place(pipeline: Pipeline, options: Options) -> Plan:
 
 
 @asynccontextmanager
-async def coordinated(plan: Plan, options: Options, *, rehearsal: bool = False) -> AsyncIterator[Coordinator]:
+async def coordinated(plan: Plan, options: Options, *, dry_run: bool = False) -> AsyncIterator[Coordinator]:
     """A coordinator that is ready to run, within all that the options ask for."""
-    provenance, launch = None if rehearsal else options.provenance, None
+    provenance, launch = None if dry_run else options.provenance, None
     async with AsyncExitStack() as stack:
-        rejects = stack.enter_context(tempfile.TemporaryDirectory()) if rehearsal else options.rejects
-        settings = Settings(Path.cwd() / rejects, checksums=provenance is not None, rehearsal=rehearsal)
+        rejects = stack.enter_context(tempfile.TemporaryDirectory()) if dry_run else options.rejects
+        settings = Settings(Path.cwd() / rejects, checksums=provenance is not None, dry_run=dry_run)
         if options.ray is not None:
             from jvrunner.engine.cluster import connect
 
@@ -116,6 +120,18 @@ async def _recorded(coordinator: Coordinator, path: Path) -> AsyncIterator[None]
 
 def _as_text(parameters: Mapping[str, object]) -> dict[str, str]:
     return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in parameters.items()}
+
+
+def _limited(pipeline: Pipeline, text: str) -> Pipeline:
+    try:
+        limit = Limit.parse(text)
+    except ValueError as error:
+        message = f'the limit on rejected rows is "{text}": {error}'
+        raise InvalidPipeline([Diagnostic(Location(shown_path(pipeline.path)), "wrong-value", message)]) from None
+    steps = {
+        name: replace(step, traits=replace(step.traits, max_rejected=limit)) for name, step in pipeline.steps.items()
+    }
+    return replace(pipeline, steps=steps)
 
 
 def _matching(pipeline: Pipeline, pattern: str) -> Pipeline:

@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 import pyoxigraph as ox
 
-from jvrunner.engine.staging import StagedFile
+from jvrunner.engine.commit.receipts import Receipts
+from jvrunner.engine.commit.staging import StagedFile
 from jvrunner.engine.summary import Source, Summary, Tally, Written
 from jvrunner.planning import Plan
 
@@ -35,7 +36,7 @@ def write_provenance(path: Path, plan: Plan, summary: Summary, failure: str | No
     file = StagedFile(path.absolute())
     try:
         file.stream.write(provenance_of(plan, summary, failure).encode())
-        file.prepare(())
+        file.prepare(Receipts())
         file.commit()
     finally:
         file.abort()

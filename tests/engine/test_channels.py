@@ -101,7 +101,7 @@ def test_a_producer_gets_only_so_far_ahead(across, message, most):
             jvrunner.sent += 1"""
     consumer = """
         seen = None
-        while seen != (seen := jvrunner.sent) or not jvrunner.writer.blocked:
+        while seen != (seen := jvrunner.sent) or not jvrunner.writer._outbox.blocked:
             await asyncio.sleep(0.05)
         await self.get_writer().send(seen)"""
     assert 0 < across(producer, consumer)[0] < most

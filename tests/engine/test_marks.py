@@ -104,7 +104,12 @@ def test_polling_skips_unchanged_answers_and_sigterm_drains(project):
         return b"n\n1\n" if number < 3 else (200, {"ETag": '"second"'}, b"n\n2\n")
 
     with web_server(answer) as (url, requests):
-        blocks = "jvm:TextFileInterpreter", "jvm:CSVInterpreter", "jvm:TableInterpreter", SQLITE.format("t")
+        blocks = (
+            "jvm:TextFileInterpreter",
+            "jvm:CSVInterpreter",
+            "jvm:TableInterpreter",
+            SQLITE.format("t") + ' ; jvm:mode "append"',
+        )
         project.pipeline(chain(f'jvm:HttpExtractor ; jvm:url "{url}/x.csv" ; jvm:every "10ms"', *blocks))
         for polls in (6, 12):
             run = project.start("pipeline.ttl", "--provenance", "run.ttl")
@@ -116,18 +121,6 @@ def test_polling_skips_unchanged_answers_and_sigterm_drains(project):
             assert ("it will try again" in error) == (polls == 6)
             assert stored(project) == [("1",), ("2",)]
             assert (f"{url}/x.csv" in (project / "run.ttl").read_text()) == (polls == 6)
-
-
-def test_a_source_cannot_go_on_after_an_error_within_a_transaction(project):
-    source = """
-        try:
-            async with self.transaction():
-                await self.get_writer().send(pa.record_batch({'n': [1]}))
-                1 / 0
-        except ZeroDivisionError:
-            pass"""
-    assert "an error in a transaction" in project.failure(chain(probe("Endless", source), SQLITE.format("t")))
-    assert not (project / "out.sqlite").exists()
 
 
 def test_a_source_that_nobody_reads_any_more_ends_without_acknowledging(project):

@@ -11,7 +11,7 @@ import msgpack
 import pytest
 from yarl import URL
 
-from jvrunner import BrokenChannel, Writer
+from jvrunner import BrokenChannel
 from jvrunner.channels import http
 from jvrunner.channels.inbox import Inbox
 from jvrunner.channels.reader import Readers
@@ -22,7 +22,7 @@ from project import free_port, require
 async def receiving():
     """A channel's URL, and its reader."""
     readers, listener = (
-        Readers(("input",), lambda _: asyncio.sleep(0), spill=False),
+        Readers(("input",), lambda _: asyncio.sleep(0), lambda: asyncio.sleep(0), spill=False),
         http.Listener("127.0.0.1", "token"),
     )
     try:
@@ -65,7 +65,7 @@ def test_a_million_messages_arrive_once_each_and_in_order_over_a_hundred_cuts(mo
 
     async def main():
         async with receiving() as (url, reader), asyncio.TaskGroup() as group:
-            saboteur, outbox, writer = Saboteur(URL(url).port), Inbox(), Writer()
+            saboteur, outbox, writer = Saboteur(URL(url).port), Inbox(), Outbox()
             proxy = await asyncio.start_server(saboteur.serve, "127.0.0.1", 0)
             writer.outlets.append(outbox.feed())
 

@@ -1,6 +1,6 @@
 """jvm:DataLakeLoader."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,9 @@ class DataLakeLoader(Processor):
 class MeasureTarget(Target):
     """No lock is held from `prepare` to `commit`, so any number of runs may load any measures in any order."""
 
+    takes_streams = True
+    keeps_receipts = True
+
     def __init__(self, lake: Path, name: str, layout: Layout, retention_seconds: float | None) -> None:
         self._measure, self._layout = Measure(lake, name), layout
         self._upkeep = Upkeep(self._measure, retention_seconds)
@@ -91,8 +94,8 @@ class MeasureTarget(Target):
         if self._scratch:
             self._scratch.clear()
 
-    def receipts(self) -> Iterable[str]:
-        return receipts.recall(self._measure)
+    def stored_receipts(self, keys: Collection[str] | None = None) -> Mapping[str, str]:
+        return {key: "" for key in receipts.recall(self._measure) if keys is None or key in keys}
 
     def close(self) -> None:
         self._upkeep.close()

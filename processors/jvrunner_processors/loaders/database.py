@@ -1,7 +1,7 @@
 """What the loaders of databases have in common: rows go to a staging table, and from there in one transaction."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -44,12 +44,20 @@ class Load:
 
 class Database(Target):
     shared = True
+    takes_streams = True
+    keeps_receipts = True
 
     def __init__(self) -> None:
         self.loads: list[Load] = []
 
     def stage(self, load: Load, table: pa.Table) -> None:
         raise NotImplementedError
+
+    def receipts(self) -> Iterable[str]:
+        raise NotImplementedError
+
+    def stored_receipts(self, keys: Collection[str] | None = None) -> Mapping[str, str]:
+        return {key: "" for key in self.receipts() if keys is None or key in keys}
 
     def staged(self) -> list[Load]:
         """Where several loaders fill one table, one that replaces goes first, and the others add to it."""

@@ -24,6 +24,7 @@ class RemoteGraphs(Target):
     """Collects the body of the request in a temporary file. A transaction in which nothing arrives sends none."""
 
     remote = True
+    takes_streams = True
 
     def __init__(self, server: Server, graph: str | None, replace: bool) -> None:
         self.server, self.replace = server, replace

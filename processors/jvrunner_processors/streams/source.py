@@ -36,7 +36,7 @@ class HttpSource(Processor):
             date_format=self.date_format,
             events=True,
         )
-        backlog = Backlog(await asyncio.to_thread(Receipts, await self.recall_receipts()))
+        backlog = Backlog(await asyncio.to_thread(Receipts, list(map(frozenset, await self.recall_receipts()))))
         intake = Intake(reading, backlog, self.most_megabytes * 2**20)
         routes = [web.post("/", intake.receive), web.get("/health", _health)]
         async with serving(routes, self.port, self.address, self.token) as url:

@@ -131,12 +131,17 @@ class Sender:
         self._headers = {"Authorization": f"Bearer {token}"}
         self._number = 0
 
-    async def run(self) -> None:
-        """Returns once the other end has all. Raises `BrokenChannel` if it cannot be reached."""
+    async def run(self, on_error: Callable[[Exception], None] = lambda _: None) -> None:
+        """Returns once the other end has all. Raises `BrokenChannel` if it cannot be reached.
+
+        `on_error` hears of an error before the other end does.
+        """
         async with aiohttp.ClientSession(headers=self._headers, cookie_jar=aiohttp.DummyCookieJar()) as session:
             try:
                 await self._send_all(session)
-            except BaseException:
+            except BaseException as error:
+                if isinstance(error, Exception):
+                    on_error(error)
                 with suppress(Exception):
                     async with asyncio.timeout(0.5):
                         await self._post(session, "abort", (self._inbox.broken or "the run stopped").encode())

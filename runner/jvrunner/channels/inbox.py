@@ -9,7 +9,7 @@ from jvrunner.channels.spill import Spill, Spilled
 
 CAPACITY = 8 * 2**20
 """The weight at which producers wait: 8 MB, or 32,768 messages."""
-_HANDFUL = CAPACITY // 4
+_MOST_AT_ONCE = CAPACITY // 4
 
 # Until glibc has seen a larger block freed, it hands each message's memory back, only to fault it in for the next.
 bytes(2 * CAPACITY)
@@ -59,7 +59,7 @@ class Inbox:
         return not self.closed and (coming or mark in self.entries)
 
     async def take(self) -> Parcel | None:
-        """What waits before the next mark, up to a handful. Does not wait for more."""
+        """What waits before the next mark, up to a quarter of the capacity. Does not wait for more."""
         if self.broken:
             raise BrokenChannel(self.broken)
         entries = self.entries
@@ -68,7 +68,7 @@ class Inbox:
         entries.popleft()
         if isinstance(parcel, Spilled):
             return await self._spill.load(parcel)
-        while entries and isinstance(more := entries[0], Parcel) and parcel.weight + more.weight <= _HANDFUL:
+        while entries and isinstance(more := entries[0], Parcel) and parcel.weight + more.weight <= _MOST_AT_ONCE:
             parcel.extend(more)
             entries.popleft()
         self.weight -= parcel.weight
@@ -104,8 +104,9 @@ class Inbox:
         await self._spill.written()
 
     def _align(self) -> None:
-        """A mark gets in line once every feed that it travels has brought it."""
-        if (mark := self._mark) and all(f.ended or f.last == mark or mark.source not in f.streams for f in self.feeds):
+        """A mark gets in line once every feed that it travels has brought it, and every finite feed has ended."""
+        mark = self._mark
+        if mark and not any(feed.holds_up(mark) for feed in self.feeds):
             self._mark = None
             self.entries.append(mark)
         self.arrived.set()
@@ -127,6 +128,11 @@ class Feed:
     @property
     def space(self) -> int:
         return CAPACITY - self._inbox.weight
+
+    def holds_up(self, mark: Mark) -> bool:
+        if self.ended or self.last == mark:
+            return False
+        return mark.source in self.streams or not self.streams
 
     async def room(self) -> None:
         await self._inbox._room()

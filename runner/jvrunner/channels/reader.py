@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from operator import length_hint
 from typing import Any
 
+from jvrunner.channels.batch_size import BatchSize
 from jvrunner.channels.inbox import Inbox
 from jvrunner.channels.messages import Mark
-from jvrunner.channels.pace import Pace
 
 
 class Reader:
@@ -22,23 +22,25 @@ class Reader:
         self._inbox, self._siblings = inbox, siblings
         self._held: list[Any] = []
         self._offset = 0
-        self._turn: Iterator[Any] = iter(())
-        self._turn_size = 0
-        self._pace = Pace()
+        self._slice: Iterator[Any] = iter(())
+        self._slice_size = 0
+        self._batch_size = BatchSize()
         self._task: asyncio.Task[Any] | None = None
+        """The task that passes its marks."""
+        self._is_unread = True
 
     def __aiter__(self) -> AsyncIterator[Any]:
         return self._messages(pass_marks=True)
 
     async def __anext__(self) -> Any:
-        if length_hint(self._turn) or await self._next_turn(pass_marks=True):
-            return next(self._turn)
+        if length_hint(self._slice) or await self._next_slice(pass_marks=True):
+            return next(self._slice)
         raise StopAsyncIteration
 
     async def batches(self) -> AsyncIterator[list[Any]]:
         """Lists of the messages that wait, never empty, and never held back to be fuller."""
-        while length_hint(self._turn) or await self._fill(pass_marks=True):
-            batch = self._held if self._offset == 0 else [*self._turn, *self._held[self._offset :]]
+        while length_hint(self._slice) or await self._fill(pass_marks=True):
+            batch = self._held if self._offset == 0 else [*self._slice, *self._held[self._offset :]]
             self._held, self._offset = [], 0
             yield batch
 
@@ -54,36 +56,41 @@ class Reader:
 
     def close(self) -> None:
         """Want no more. Producers are not held up by what they send afterwards."""
-        self._held, self._offset, self._turn = [], 0, iter(())
+        self._drop_what_is_in_hand()
         self._inbox.close()
 
+    def _drop_what_is_in_hand(self) -> None:
+        self._held, self._offset, self._slice = [], 0, iter(())
+
     def _has_in_hand(self) -> bool:
-        return length_hint(self._turn) > 0 or self._offset < len(self._held)
+        return length_hint(self._slice) > 0 or self._offset < len(self._held)
 
     async def _messages(self, *, pass_marks: bool) -> AsyncIterator[Any]:
-        while length_hint(self._turn) or await self._next_turn(pass_marks=pass_marks):
-            for message in self._turn:
+        while length_hint(self._slice) or await self._next_slice(pass_marks=pass_marks):
+            for message in self._slice:
                 yield message
 
-    async def _next_turn(self, *, pass_marks: bool) -> bool:
-        self._pace.end(self._turn_size)
+    async def _next_slice(self, *, pass_marks: bool) -> bool:
+        self._batch_size.end(self._slice_size)
         if not await self._fill(pass_marks=pass_marks):
             return False
-        turn = self._held[self._offset : self._offset + self._pace.messages]
-        self._offset += len(turn)
-        self._turn, self._turn_size = iter(turn), len(turn)
-        self._pace.begin()
+        messages = self._held[self._offset : self._offset + self._batch_size.messages]
+        self._offset += len(messages)
+        self._slice, self._slice_size = iter(messages), len(messages)
+        self._batch_size.begin()
         return True
 
     async def _fill(self, *, pass_marks: bool) -> bool:
         """Have messages in hand, having let other tasks run. False at the end, or at a mark not to be passed."""
         inbox, siblings = self._inbox, self._siblings
         self._task = asyncio.current_task() if pass_marks else None
+        self._is_unread = False
         if self._offset < len(self._held) or inbox.entries:
             await asyncio.sleep(0)
         while self._offset >= len(self._held):
             self._held, self._offset = [], 0
             if parcel := await inbox.take():
+                siblings.has_taken = True
                 siblings.count += parcel.count
                 siblings.tabular |= parcel.batches > 0
                 self._held = parcel.messages
@@ -103,10 +110,19 @@ class Readers:
     """The readers of one processor. They pass marks together, and one that starves lets the others spill."""
 
     def __init__(
-        self, names: tuple[str, ...], on_mark: Callable[[Mark | None], Awaitable[None]], *, spill: bool
+        self,
+        names: tuple[str, ...],
+        on_mark: Callable[[Mark], Awaitable[None]],
+        on_end: Callable[[], Awaitable[None]],
+        *,
+        spill: bool,
     ) -> None:
         self._arrived = asyncio.Event()
-        self._on_mark = on_mark
+        self._on_mark, self._on_end = on_mark, on_end
+        self.has_taken = False
+        """Whether any input has been handed to the processor."""
+        self._passing: Mark | None = None
+        """A mark that all readers have had, while `on_mark` is at work or after it has failed."""
         self._mark: Mark | None = None
         self._marked: set[Inbox] = set()
         self._ended = False
@@ -131,22 +147,66 @@ class Readers:
             self.starving -= 1
 
     async def pass_end(self) -> None:
-        if not self._ended and all(r._inbox.ended and not r._has_in_hand() for r in self.by_name.values()):
+        in_hand = any(reader._has_in_hand() for reader in self.by_name.values())
+        if self._have_ended() and not in_hand and not self._ended:
             self._ended = True
-            await self._on_mark(None)
+            await self._on_end()
 
     async def pass_mark(self) -> bool:
         """Take the marks that the calling task has read up to, and pass one on once all readers have it."""
         task, moved = asyncio.current_task(), False
         for reader in self.by_name.values():
-            inbox = reader._inbox
-            if inbox.mark and reader._task is task and not reader._has_in_hand():
-                self._mark, moved = inbox.mark, True
-                self._marked.add(inbox)
-                inbox.entries.popleft()
-        mark = self._mark
-        if mark and all(inbox in self._marked or not inbox.expects(mark) for inbox in self.inboxes.values()):
-            self._mark, self._marked = None, set()
+            if reader._is_unread or (reader._task is task and not reader._has_in_hand()):
+                moved |= self._take_mark(reader._inbox)
+        if mark := self._complete_mark():
+            self._passing = mark
             await self._on_mark(mark)
+            self._passing = None
             return True
         return moved
+
+    async def discard_transaction(self) -> Mark | None:
+        """Drop all input up to the next mark, and return that. None if the input ends first."""
+        for reader in self.by_name.values():
+            reader._drop_what_is_in_hand()
+        mark, self._passing = self._passing, None
+        while mark is None:
+            self._arrived.clear()
+            for inbox in self.inboxes.values():
+                while await inbox.take():
+                    pass
+                self._take_mark(inbox)
+            mark = self._complete_mark()
+            if mark is None:
+                if self._have_ended():
+                    return None
+                await self._arrived.wait()
+        return mark
+
+    async def wait_for_input(self) -> bool:
+        """Wait until there is something to read. False if the input ends first."""
+        while not any(inbox.entries for inbox in self.inboxes.values()):
+            if self._have_ended():
+                return False
+            await self.wait()
+        self.has_taken = True
+        return True
+
+    def _have_ended(self) -> bool:
+        return all(inbox.ended for inbox in self.inboxes.values())
+
+    def _take_mark(self, inbox: Inbox) -> bool:
+        if inbox.mark is None:
+            return False
+        self._mark = inbox.mark
+        self._marked.add(inbox)
+        inbox.entries.popleft()
+        return True
+
+    def _complete_mark(self) -> Mark | None:
+        """The mark that has been taken, once no reader expects it any more."""
+        mark = self._mark
+        if mark is None or any(inbox not in self._marked and inbox.expects(mark) for inbox in self.inboxes.values()):
+            return None
+        self._mark, self._marked = None, set()
+        return mark

@@ -1,4 +1,4 @@
-"""Keeps on disk what a processor will not read until another of its readers has had its turn."""
+"""Keeps on disk what a processor will not read until it has read from another of its readers."""
 
 import asyncio
 import os

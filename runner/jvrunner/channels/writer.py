@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any, Protocol
 
+from jvrunner.channels.batch_size import BatchSize
 from jvrunner.channels.inbox import CAPACITY
 from jvrunner.channels.messages import FIXED, OVERHEAD, SIZED, Mark, Parcel, is_batch, pack, snapshot
-from jvrunner.channels.pace import Pace
 
 _MOST_AT_ONCE = CAPACITY // OVERHEAD // 4
 
@@ -26,11 +26,35 @@ class Outlet(Protocol):
     def abort(self, reason: str) -> None: ...
 
 
+class Unwanted(BaseException):
+    """Ends a processor whose output nobody reads any more. `except Exception` lets it through."""
+
+
 class Writer:
     """Sends each message to every channel that is wired to it. It closes when the processor's `run` returns.
 
     Sending waits while a channel is full. A list or dict is copied as it is sent, so it may be reused.
     """
+
+    def __init__(self, outbox: "Outbox") -> None:
+        self._outbox = outbox
+        # The outbox's own methods, since one more call for each message would show.
+        self.send = outbox.send
+        self.send_many = outbox.send_many
+
+    @property
+    def wired(self) -> bool:
+        """Whether it has a channel."""
+        return self._outbox.wired
+
+    @property
+    def wanted(self) -> bool:
+        """Whether anything still reads what is sent."""
+        return self._outbox.wanted
+
+
+class Outbox:
+    """The runner's side of a writer."""
 
     def __init__(self, on_unwanted: Callable[[], None] = lambda: None, *, traces_rows: bool = False) -> None:
         self.outlets: list[Outlet] = []
@@ -41,8 +65,9 @@ class Writer:
         self._pending: list[Any] = []
         self._allowance = self._credit = 0
         """The weight that may be sent before the next look at the channels: as granted, and what is left."""
-        self._pace = Pace()
+        self._batch_size = BatchSize()
         self._error: Exception | None = None
+        self._is_closed = False
 
     @property
     def wired(self) -> bool:
@@ -50,7 +75,6 @@ class Writer:
 
     @property
     def wanted(self) -> bool:
-        """Whether anything still reads what is sent."""
         return not all(outlet.closed for outlet in self.outlets)
 
     async def send(self, message: Any) -> None:
@@ -65,7 +89,7 @@ class Writer:
             message, size = snapshot(message)
             weight = OVERHEAD + size
         if self._credit <= 0:
-            await self._next_turn()
+            await self._next_slice()
         self._credit -= weight
         self._pending.append(message)
         return None
@@ -85,34 +109,43 @@ class Writer:
             await asyncio.sleep(0)
 
     def mark(self, mark: Mark) -> None:
+        if self._is_closed:
+            return
         self._flush()
         self._check()
         for outlet in self.outlets:
             outlet.mark(mark)
 
+    def discard(self) -> None:
+        """Drop what has not left yet, and the error that sending it has met."""
+        self._pending, self._allowance, self._credit = [], 0, 0
+        if not self._is_closed:
+            self._error = None
+
     def end(self) -> None:
         self._flush()
         self._check()
+        self._is_closed = True
         self._error = RuntimeError("the writer is closed: its processor's run() has returned")
         for outlet in self.outlets:
             outlet.end()
 
     def abort(self, reason: str) -> None:
-        self._pending, self._credit = [], 0
+        self._pending, self._credit, self._is_closed = [], 0, True
         self._error = RuntimeError(f"the writer is closed: {reason}")
         for outlet in self.outlets:
             outlet.abort(reason)
 
-    async def _next_turn(self) -> None:
-        """Let other tasks have what was sent, and then grant as much as fits the channels and one turn."""
+    async def _next_slice(self) -> None:
+        """Let other tasks have what was sent, and then grant as much as fits the channels and one time slice."""
         if self._pending:
             await asyncio.sleep(0)
         await self._room()
         self._flush()
         space = min((outlet.space for outlet in self.outlets), default=CAPACITY)
-        self._allowance = self._credit = min(space, self._pace.messages * OVERHEAD)
-        self._pace.begin()
-        # Whenever this task next waits, and for whatever, its messages leave.
+        self._allowance = self._credit = min(space, self._batch_size.messages * OVERHEAD)
+        self._batch_size.begin()
+        # What has gathered is sent as soon as this task awaits anything.
         asyncio.get_running_loop().call_soon(self._flush)
 
     async def _room(self) -> None:
@@ -134,7 +167,7 @@ class Writer:
         self._allowance = self._credit = 0
         if messages:
             self._pending = []
-            self._pace.end(weight // OVERHEAD)
+            self._batch_size.end(weight // OVERHEAD)
             try:
                 self._deliver(Parcel(messages, weight, mutable=weight > OVERHEAD * len(messages)))
             except Exception as error:  # This may be a callback of the loop, with nobody to raise to.

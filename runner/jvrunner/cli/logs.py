@@ -48,6 +48,7 @@ def _fields(summary: Summary) -> dict[str, object]:
         "seconds": round(summary.seconds, 3),
         "processors": processors,
         "written": list(map(asdict, summary.written)),
+        "unknown": summary.unknown,
     }
 
 

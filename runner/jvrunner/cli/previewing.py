@@ -24,13 +24,13 @@ class Taps:
 
     pipeline: Pipeline
     limit: int = 0
-    rehearsal: bool = False
+    dry_run: bool = False
     kept: dict[tuple[str, str], list[Any]] = field(default_factory=dict)
 
     @classmethod
     def for_preview(cls, pipeline: Pipeline, rows: int) -> Self:
         writers = {(channel.producer, channel.writer) for channel in pipeline.channels}
-        taps = cls(pipeline.only(name for name in pipeline.steps if pipeline.outputs[name]), rows, rehearsal=True)
+        taps = cls(pipeline.only(name for name in pipeline.steps if pipeline.outputs[name]), rows, dry_run=True)
         taps._tap([(name, w) for name, step in pipeline.steps.items() for w in step.writers if (name, w) in writers])
         return taps
 
@@ -50,7 +50,7 @@ class Taps:
 
     def show(self, summary: Summary) -> Summary:
         """Print what was kept. Returns the summary without the taps."""
-        stream = sys.stdout if self.rehearsal else sys.stderr
+        stream = sys.stdout if self.dry_run else sys.stderr
         for (name, writer), messages in self.kept.items():
             title = self.pipeline.steps[name].title + f', writer "{writer}"' * (writer != "output")
             for line in (title, *(f"  {line}" for line in _shown(messages, self.limit)), ""):

@@ -27,6 +27,7 @@ from jvrunner.diagnostics import InvalidPipeline
 @click.option("--ui-port", type=click.IntRange(0, 65535), metavar="N", help="The same, on this port.")
 @click.option("--provenance", type=PATH, metavar="FILE", help="Describe the run in PROV-O.")
 @click.option("--rejects", type=PATH, default="rejected", metavar="FOLDER", help="Where rejected rows go.")
+@click.option("--max-rejected", metavar="N|N%", help="Commit nothing if a processor rejects more rows.")
 @click.option("--log-format", type=click.Choice(["text", "json"]), default="text", help="json is an object a line.")
 @click.option("--quiet", "-q", is_flag=True, help="Report only errors and rejected rows.")
 @click.option("--debug", "-d", is_flag=True, help="Show tracebacks.")

@@ -29,7 +29,7 @@ async def supervise(plan: Plan, options: Options, terminal: Terminal, taps: Taps
     logging.getLogger("jvrunner").addHandler(_Notices(terminal, plan.pipeline.secrets))
     try:
         async with AsyncExitStack() as stack:
-            coordinator = await stack.enter_async_context(coordinated(plan, options, rehearsal=taps.rehearsal))
+            coordinator = await stack.enter_async_context(coordinated(plan, options, dry_run=taps.dry_run))
             if ui_port is not None:
                 from jvrunner.live import live_view
 
@@ -45,7 +45,7 @@ async def supervise(plan: Plan, options: Options, terminal: Terminal, taps: Taps
         return False
     else:
         summary = taps.show(summary)
-        if taps.rehearsal:
+        if taps.dry_run:
             terminal.previewed(summary)
         else:
             terminal.finished(summary)

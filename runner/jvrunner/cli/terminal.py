@@ -39,15 +39,16 @@ class Terminal:
 
     def finished(self, summary: Summary) -> None:
         if self.quiet or (stdout_is_closed() and not summary.written):
-            _say(*_rejections(summary))
+            _say(*_rejections(summary), *_failed_inputs(summary), *_unknown(summary))
         else:
-            _say(*_table(summary), *_rejections(summary), *_writes(summary), f"done in {summary.seconds:.2f} s")
+            _say(*_table(summary), *_rejections(summary), *_failed_inputs(summary))
+            _say(*_writes(summary), *_unknown(summary), f"done in {summary.seconds:.2f} s")
 
     def failed(self, failure: RunFailed) -> None:
         summary = failure.summary
         trace = [failure.traceback.rstrip()] if failure.traceback and (self.debug or failure.own_code) else []
-        outcome = _writes(summary) or ["nothing was committed"]
-        _say(*_rejections(summary, failed=True), *trace, f"error: {failure}", *outcome)
+        outcome = [*_writes(summary), *_unknown(summary)] or ["nothing was committed"]
+        _say(*_rejections(summary, failed=True), *_failed_inputs(summary), *trace, f"error: {failure}", *outcome)
 
     async def progress(self, coordinator: Coordinator) -> None:
         """Shown on a terminal until cancelled, unless the data is printed there too."""
@@ -98,11 +99,11 @@ def _table(summary: Summary, *, states: bool = False) -> list[str]:
             read,
             sent,
             f"{tally.rejected:,}" if tally.rejected else "",
-            tally.host * hosts,
-            tally.state * states,
+            tally.host if hosts else "",
+            tally.state if states else "",
         ]
 
-    header = ["processor", "in", "out", "rejected", "host" * hosts, ""]
+    header = ["processor", "in", "out", "rejected", "host" if hosts else "", ""]
     return aligned([header, *(cells(*each) for each in summary.processors.items())], right=(1, 2, 3))
 
 
@@ -116,6 +117,18 @@ def _rejections(summary: Summary, *, failed: bool = False) -> list[str]:
             lines.append(f"{name} rejected {counted(tally.rejected, 'row')}{kept}")
             lines += [f"  {example}" for example in tally.examples]
     return lines
+
+
+def _failed_inputs(summary: Summary) -> list[str]:
+    return [
+        f"{name} could not store {counted(tally.failed_inputs, 'input')}; the last: {tally.last_failure}"
+        for name, tally in summary.processors.items()
+        if tally.failed_inputs
+    ]
+
+
+def _unknown(summary: Summary) -> list[str]:
+    return [f"it is unknown whether a commit to {target} happened, in whole or in part" for target in summary.unknown]
 
 
 def _writes(summary: Summary) -> list[str]:

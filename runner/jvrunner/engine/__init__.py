@@ -1,4 +1,4 @@
 """The last stage: runs a plan and commits what its loaders have staged.
 
-The coordinator drives hosts; a host, which is a process, runs stations; a station runs one processor.
+The coordinator drives the hosts. A host is a process, and has a task for each of its processors.
 """

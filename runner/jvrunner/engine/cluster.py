@@ -15,7 +15,7 @@ from typing import Any
 
 import jvrunner_folders
 from jvrunner.diagnostics import Diagnostic, InvalidPipeline, Location, shown_path
-from jvrunner.engine.remote import HostLost, Served
+from jvrunner.engine.remote import HostLost, ServedHost
 from jvrunner.engine.settings import Settings
 from jvrunner.engine.summary import RunFailed
 from jvrunner.planning import Copy, Plan
@@ -60,7 +60,7 @@ class Cluster:
         self.address: str = ray.util.get_node_ip_address() if self._spread else "127.0.0.1"
         """Where the caller's own host listens."""
 
-    async def launch(self, name: str, plan: Plan, settings: Settings) -> "_ActorLine":
+    async def launch(self, name: str, plan: Plan, settings: Settings) -> "_ActorConnection":
         copies = plan.hosts()[name]
         needs = _needs(copies)
         scheduled = self._ray.remote(_Actor).options(
@@ -72,12 +72,12 @@ class Cluster:
         # The plan may hold objects of a plugin's classes, so the actor unpickles it once it has their code.
         pickled = pickle.dumps(plan)
         files = await asyncio.to_thread(_plugin_files, copies, pickled)
-        line = _ActorLine(self._ray, actor := scheduled.remote())
+        connection = _ActorConnection(self._ray, actor := scheduled.remote())
         try:
             async with asyncio.timeout(SCHEDULING_SECONDS):
                 await actor.start.remote(name, pickled, settings, files, self._spread)
         except BaseException as error:
-            await line.kill()
+            await connection.kill()
             if isinstance(error, TimeoutError):
                 wanted = ", ".join(f"{amount:g} {key}" for key, amount in needs.items()) or "nothing special"
                 problem = f"Ray found no node for it in {SCHEDULING_SECONDS} seconds; it needs {wanted}"
@@ -86,7 +86,7 @@ class Cluster:
             else:
                 raise
             raise RunFailed(f'the host "{name}" did not start: {problem}') from None
-        return line
+        return connection
 
 
 def _needs(copies: list[Copy]) -> dict[str, float]:
@@ -107,7 +107,7 @@ def _plugin_files(copies: list[Copy], pickled: bytes) -> dict[Path, bytes]:
     return {path: path.read_bytes() for path in found}
 
 
-class _ActorLine:
+class _ActorConnection:
     def __init__(self, ray: Any, actor: Any) -> None:
         self._ray, self._actor = ray, actor
 
@@ -138,7 +138,7 @@ class _Actor:
         settings = replace(settings, address=ray.util.get_node_ip_address() if spread else "127.0.0.1")
         loop = asyncio.new_event_loop()
         threading.Thread(target=loop.run_forever, daemon=True).start()
-        self._host = await asyncio.to_thread(Served, loop, name, replace(plan, copies=copies), settings)
+        self._host = await asyncio.to_thread(ServedHost, loop, name, replace(plan, copies=copies), settings)
 
     async def call(self, method: str, *arguments: object) -> tuple[Any, Exception | None]:
         try:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from jvrunner.channels.inbox import BrokenChannel
 from jvrunner.diagnostics import Failure, shown_path
-from jvrunner.engine.summary import RunFailed
+from jvrunner.engine.commit.errors import Fatal, NotCommitted, is_outage
+from jvrunner.engine.summary import Cause, RunFailed
 from jvrunner.secrets import Secrets
 
 _ENGINE = str(Path(__file__).parent.parent) + os.sep
@@ -15,10 +16,9 @@ _ENGINE = str(Path(__file__).parent.parent) + os.sep
 
 def failure_of(error: BaseException, subject: str, processor: str, culprit: type, secrets: Secrets) -> RunFailed:
     """`culprit` is the class whose code raised. No reference to `error` is kept: its text may hold secrets."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    failure = RunFailed(secrets.redact(f"{subject}: {_explain(error)}"), processor)
-    failure.echo = isinstance(error, BrokenChannel)
+    error = first_of(error)
+    failure = RunFailed(secrets.redact(f"{subject}: {explain(error)}"), processor, _cause_of(error))
+    failure.not_committed = isinstance(error, NotCommitted)
     expected = isinstance(error, Failure | BrokenChannel)
     failure.own_code = not expected and not culprit.__module__.startswith(("jvrunner.", "jvrunner_processors."))
     frames = error.__traceback__
@@ -28,7 +28,23 @@ def failure_of(error: BaseException, subject: str, processor: str, culprit: type
     return failure
 
 
-def _explain(error: BaseException) -> str:
+def first_of(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def _cause_of(error: BaseException) -> Cause:
+    if isinstance(error, BrokenChannel):
+        return Cause.BROKEN_CHANNEL
+    if isinstance(error, Fatal):
+        return Cause.FATAL
+    if is_outage(error):
+        return Cause.OUTAGE
+    return Cause.REFUSED if isinstance(error, Failure) else Cause.UNEXPECTED
+
+
+def explain(error: BaseException) -> str:
     if isinstance(error, Failure | BrokenChannel):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

@@ -2,153 +2,169 @@
 
 import asyncio
 import re
-from collections import defaultdict
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
-from jvrunner.channels.dealer import Dealer
-from jvrunner.channels.inbox import BrokenChannel, Feed, Inbox
-from jvrunner.diagnostics import Failure, InvalidPipeline
-from jvrunner.engine.failures import failure_of
-from jvrunner.engine.ledger import Ledger, Transaction
+from jvrunner.channels.messages import Mark
+from jvrunner.diagnostics import InvalidPipeline
+from jvrunner.engine.commit.model import Applied, Committed, Report, Scope, TargetInfo
+from jvrunner.engine.commit.participant import Participant
+from jvrunner.engine.commit.receipts import Receipts
+from jvrunner.engine.commit.transactions import Request
+from jvrunner.engine.context import Context
 from jvrunner.engine.loading import load_class
-from jvrunner.engine.processor import Processor
+from jvrunner.engine.processor_task import ProcessorTask
 from jvrunner.engine.rejects import RejectsFile
 from jvrunner.engine.settings import Settings
-from jvrunner.engine.station import Station
-from jvrunner.engine.summary import RunFailed, Tally, Written
-from jvrunner.pipeline import Channel
-from jvrunner.planning import MAIN, Plan, Route
+from jvrunner.engine.summary import Cause, RunFailed, Tally
+from jvrunner.engine.wiring import Wiring
+from jvrunner.planning import MAIN, Plan
 
-if TYPE_CHECKING:
-    from jvrunner.channels.http import Listener
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Host:
     """The coordinator calls `open`, then `run`, meanwhile the steps of each commit, and at last `close`."""
 
     def __init__(self, name: str, plan: Plan, settings: Settings) -> None:
-        self._plan, self._settings, self._secrets = plan, settings, plan.pipeline.secrets
-        self._ledger = Ledger(self._secrets)
+        pipeline = plan.pipeline
+        self._secrets = pipeline.secrets
+        self._participant = Participant(name, pipeline, pipeline.path.absolute().parent / ".jvrunner" / "receipts")
         suffix = "" if name == MAIN else "-" + re.sub(r"[^\w-]+", "-", name).strip("-")
-        rejects = RejectsFile(settings.rejects / f"{plan.pipeline.path.stem}-{settings.name}{suffix}.csv")
-        self._stations = {
-            copy.name: Station(copy, plan, settings, self._ledger, rejects)
+        rejects = RejectsFile(settings.rejects / f"{pipeline.path.stem}-{settings.name}{suffix}.csv")
+        self._contexts = {
+            copy.name: Context(copy, plan, settings, self._participant, rejects)
             for copy in plan.copies.values()
             if copy.host == name
         }
-        self._classes: dict[str, type[Processor]] = {}
-        self._outbound: list[tuple[Route, Inbox]] = []
-        self._listener: Listener | None = None
+        self._wiring = Wiring(plan, settings, self._contexts)
+        self._tasks: list[ProcessorTask] = []
         self._running: asyncio.Task[None] | None = None
 
     async def open(self) -> dict[int, str]:
         """Load the classes and wire the ports. Returns the URL of each HTTP route that ends here."""
-        self._load_classes()
-        urls, outlets = {}, defaultdict[tuple[str, Channel], list[Feed]](list)
-        for route in self._plan.routes:
-            channel, streams = route.channel, self._plan.pipeline.streams[route.channel.producer]
-            if consumer := self._stations.get(route.consumer):
-                feed = consumer.readers.inboxes[channel.reader].feed(streams)
-                if route.transport == "http":
-                    urls[route.number] = await self._listen(route, feed)
-            if route.producer in self._stations:
-                if route.transport == "http":
-                    self._outbound.append((route, inbox := Inbox()))
-                    feed = inbox.feed(streams)
-                outlets[route.producer, channel].append(feed)
-        for (producer, channel), feeds in outlets.items():
-            keys = self._plan.pipeline.steps[channel.consumer].placement.partition_by
-            outlet = feeds[0] if len(feeds) == 1 else Dealer(feeds, keys)
-            self._stations[producer].writers[channel.writer].outlets.append(outlet)
-        return urls
+        faults = set()
+        for context in self._contexts.values():
+            try:
+                self._tasks.append(ProcessorTask(context, load_class(context.step, self._secrets)))
+            except InvalidPipeline as invalid:
+                faults.update(invalid.diagnostics)
+        if faults:
+            raise InvalidPipeline(sorted(faults))
+        return await self._wiring.connect()
 
     async def run(self, urls: Mapping[int, str]) -> None:
         """Returns when every processor has ended cleanly and all that they sent has arrived."""
         self._running = asyncio.current_task()
         try:
-            async with asyncio.TaskGroup() as tasks:
-                for route, inbox in self._outbound:
-                    tasks.create_task(self._send(route, inbox, urls[route.number]))
-                for name, station in self._stations.items():
-                    tasks.create_task(station.run(self._classes[name]))
-        except ExceptionGroup as group:
-            raise min(group.exceptions, key=lambda error: getattr(error, "echo", False)) from None
+            async with asyncio.TaskGroup() as group:
+                for sending in self._wiring.senders(urls):
+                    group.create_task(sending)
+                for task in self._tasks:
+                    group.create_task(task.run())
+        except ExceptionGroup as errors:
+            raise min(errors.exceptions, key=_is_broken_channel) from None
         finally:
             self._running = None
 
-    async def await_turn(self, source: str) -> bool:
-        return await self._stations[source].turns.wanted()
-
-    async def grant_turn(self, source: str) -> Transaction:
-        return await self._stations[source].turns.grant()
-
-    async def end_turn(self, source: str, recalled: list[frozenset[str]]) -> None:
-        self._stations[source].turns.end(recalled)
-
-    async def settle(self, transaction: Transaction) -> None:
-        for station in self._stations.values():
-            if transaction.covers(station.streams):
-                await station.settled(transaction)
-
-    async def final_tallies(self) -> dict[str, Tally]:
-        """Unlike those that a remote host has at hand, these are up to date."""
-        return self.tallies()
-
-    async def recall(self, transaction: Transaction) -> list[frozenset[str]]:
-        return await self._ledger.recall(transaction)
-
-    async def prepare(self, transaction: Transaction) -> None:
-        await self._ledger.prepare(transaction)
-
-    async def commit(self, transaction: Transaction) -> list[Written]:
-        return await self._ledger.commit(transaction)
-
     async def drain(self) -> None:
         """Ask the endless sources to end."""
-        for station in self._stations.values():
-            station.turns.stop.set()
+        for context in self._contexts.values():
+            context.stop.set()
 
-    async def close(self) -> None:
-        """Stop whatever still runs, and drop whatever is not committed."""
+    async def close(self) -> RunFailed | None:
+        """Stop whatever still runs, and drop whatever is not committed. Returns what has failed here, if anything."""
+        failures = [*(task.failure for task in self._tasks), self._wiring.failure]
         if running := self._running:
             running.cancel()
             await asyncio.wait([running])
-        for station in self._stations.values():
-            for inbox in station.readers.inboxes.values():
+        for context in self._contexts.values():
+            for inbox in context.readers.inboxes.values():
                 inbox.close()
-        await self._ledger.close()
-        if self._listener:
-            await self._listener.close()
+        await self._participant.close()
+        await self._wiring.close()
+        return min(filter(None, failures), key=_is_broken_channel, default=None)
 
     def tallies(self) -> dict[str, Tally]:
         """Safe to call from any thread."""
-        return {name: station.tally() for name, station in self._stations.items()}
+        return {name: context.tally() for name, context in self._contexts.items()}
 
-    def _load_classes(self) -> None:
-        faults = set()
-        for name, station in self._stations.items():
-            try:
-                self._classes[name] = load_class(station.step, self._secrets)
-            except InvalidPipeline as invalid:
-                faults.update(invalid.diagnostics)
-        if faults:
-            raise InvalidPipeline(sorted(faults))
+    # For the transactions of an endless source on this host.
 
-    async def _listen(self, route: Route, feed: Feed) -> str:
-        from jvrunner.channels.http import Listener
+    async def next_request(self, source: str) -> Request | None:
+        return await self._contexts[source].transactions.next_request()
 
-        self._listener = self._listener or Listener(self._settings.address, self._settings.token)
-        try:
-            return await self._listener.add(route.number, feed, route.channel.port or 0)
-        except Failure as error:
-            raise RunFailed(f"{route.channel.location}: the channel into {route.consumer} {error}") from None
+    async def answer(self, source: str, answer: object) -> None:
+        self._contexts[source].transactions.answer(answer)
 
-    async def _send(self, route: Route, inbox: Inbox, url: str) -> None:
-        from jvrunner.channels.http import Sender
+    async def send_mark(self, source: str, mark: Mark) -> None:
+        self._contexts[source].send_mark(mark)
 
-        try:
-            await Sender(inbox, url, self._settings.token).run()
-        except (BrokenChannel, Failure) as error:
-            subject = f"the channel from {route.producer} to {route.consumer} broke"
-            raise failure_of(error, subject, route.producer, Sender, self._secrets) from None
+    async def count_failure(self, source: str, reason: str) -> None:
+        self._contexts[source].count_failure(reason)
+
+    # The steps of a commit. A target goes by its number on this host.
+
+    async def settle(self, scope: Scope) -> None:
+        for task in self._tasks_in(scope):
+            await task.settled(scope)
+
+    async def reports(self, scope: Scope) -> dict[str, Report]:
+        return {task.context.name: report for task in self._tasks_in(scope) if (report := task.report())}
+
+    async def survey(self, scope: Scope) -> list[TargetInfo]:
+        return await self._participant.survey(scope)
+
+    async def recall(self, target: int, scope: Scope) -> list[Mapping[str, str]]:
+        return await self._participant.recall(target, scope)
+
+    async def apply(self, target: int, scope: Scope, keys: Collection[str]) -> Applied:
+        return await self._participant.apply(target, scope, keys)
+
+    async def prepare(self, target: int, receipts: Receipts) -> None:
+        await self._participant.prepare(target, receipts)
+
+    async def commit(self, target: int, receipts: Receipts) -> Committed:
+        return await self._participant.commit(target, receipts)
+
+    async def committed(self, scope: Scope) -> None:
+        for task in self._tasks_in(scope):
+            task.end_transaction()
+
+    async def abort(self, scope: Scope) -> None:
+        await self._participant.abort(scope)
+        for task in self._tasks_in(scope):
+            await task.abort_transaction()
+
+    def _tasks_in(self, scope: Scope) -> list[ProcessorTask]:
+        return [task for task in self._tasks if scope.covers(task.context.streams)]
+
+
+def _is_broken_channel(error: Exception) -> bool:
+    return isinstance(error, RunFailed) and error.cause is Cause.BROKEN_CHANNEL
+
+
+class HostHandle(Protocol):
+    """How the coordinator reaches a host, in its own process or in another."""
+
+    async def call(self, method: Callable[Concatenate[Host, P], Awaitable[T]], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call a method of `Host` on it."""
+
+    def tallies(self) -> dict[str, Tally]: ...
+
+    async def close(self) -> RunFailed | None: ...
+
+
+class LocalHost:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    async def call(self, method: Callable[Concatenate[Host, P], Awaitable[T]], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await method(self._host, *args, **kwargs)
+
+    def tallies(self) -> dict[str, Tally]:
+        return self._host.tallies()
+
+    async def close(self) -> RunFailed | None:
+        return await self._host.close()

@@ -18,7 +18,7 @@ from typing import Any
 
 from jvrunner.diagnostics import InvalidPipeline
 from jvrunner.engine.children import end_group, how_it_ended, start_child
-from jvrunner.engine.remote import HostLost, Served
+from jvrunner.engine.remote import HostLost, ServedHost
 from jvrunner.engine.settings import Settings
 from jvrunner.engine.summary import RunFailed
 from jvrunner.planning import Plan
@@ -29,17 +29,17 @@ def _frame(value: object) -> bytes:
     return len(body).to_bytes(8) + body
 
 
-async def start_process(name: str, plan: Plan, settings: Settings) -> "_ProcessLine":
+async def start_process(name: str, plan: Plan, settings: Settings) -> "_ProcessConnection":
     ours, theirs = socket.socketpair()
     with theirs:
         reader, writer = await asyncio.open_connection(sock=ours)
         command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), name]
         process = await start_child(command, pass_fds=[theirs.fileno()])
     writer.write(_frame(sys.path) + _frame((name, plan, settings)))
-    return _ProcessLine(process, reader, writer)
+    return _ProcessConnection(process, reader, writer)
 
 
-class _ProcessLine:
+class _ProcessConnection:
     def __init__(
         self, process: asyncio.subprocess.Process, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
@@ -74,8 +74,8 @@ class _ProcessLine:
                 self._waiting.pop(number).set_result(tuple(outcome))
 
 
-def _serve(line: socket.socket, loop: asyncio.AbstractEventLoop) -> None:
-    calls, sending = line.makefile("rb"), threading.Lock()
+def _serve(connection: socket.socket, loop: asyncio.AbstractEventLoop) -> None:
+    calls, sending = connection.makefile("rb"), threading.Lock()
 
     def receive() -> Any:
         return pickle.loads(calls.read(int.from_bytes(calls.read(8))))
@@ -85,12 +85,12 @@ def _serve(line: socket.socket, loop: asyncio.AbstractEventLoop) -> None:
         if error and not isinstance(error, RunFailed | InvalidPipeline):
             error = RunFailed(f"the host failed: {error!r}")
         with sending, suppress(OSError):
-            line.sendall(_frame((number, None if error else done.result(), error)))
+            connection.sendall(_frame((number, None if error else done.result(), error)))
 
     try:
         with suppress(EOFError, ConnectionError):
             sys.path[:] = receive()
-            host = Served(loop, *receive())
+            host = ServedHost(loop, *receive())
             while True:
                 number, method, arguments = receive()
                 host.submit(method, *arguments).add_done_callback(partial(answer, number))
@@ -102,13 +102,13 @@ def _serve(line: socket.socket, loop: asyncio.AbstractEventLoop) -> None:
 
 
 def _main() -> None:
-    line = socket.socket(fileno=int(sys.argv[1]))
-    line.set_inheritable(False)
+    connection = socket.socket(fileno=int(sys.argv[1]))
+    connection.set_inheritable(False)
     # A service manager signals every process at once, but stopping in good order is the parent's job.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: None)
     loop = asyncio.new_event_loop()
-    threading.Thread(target=_serve, args=(line, loop), daemon=True).start()
+    threading.Thread(target=_serve, args=(connection, loop), daemon=True).start()
     loop.run_forever()
     with suppress(BrokenPipeError):
         sys.stdout.flush()

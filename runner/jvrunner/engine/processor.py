@@ -4,17 +4,17 @@ import asyncio
 from collections.abc import AsyncIterable, Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from jvrunner.channels.reader import Reader
 from jvrunner.channels.writer import Writer
-from jvrunner.diagnostics import Failure, did_you_mean
+from jvrunner.diagnostics import did_you_mean
+from jvrunner.engine.commit.errors import Fatal
+from jvrunner.engine.commit.target import Target
+from jvrunner.engine.commit.transactions import Transaction, Transactions
+from jvrunner.engine.context import Context
 from jvrunner.engine.pump import pump
 from jvrunner.engine.rejects import Rejection
-from jvrunner.engine.target import Target
-
-if TYPE_CHECKING:
-    from jvrunner.engine.station import Station
 
 T = TypeVar("T")
 AnyTarget = TypeVar("AnyTarget", bound=Target)
@@ -26,38 +26,45 @@ class Processor:
     The methods work from when `run` begins, not yet in the constructor.
     """
 
-    _station: "Station"
+    _jvrunner_context: Context
 
     async def run(self) -> None:
-        """Read, work and write. To return is to end cleanly; to raise is to fail the whole run.
+        """Read, work and write. To return is to end cleanly; to raise is to fail the run.
 
-        It is cancelled when something else fails. It ends at its next `send` once nobody reads any more.
+        Behind an endless source, raising fails only the open transaction, and a new instance takes the next.
+        It is cancelled when something else ends the run. It ends at its next `send` once nobody reads any more.
         """
         raise NotImplementedError
 
     async def flush(self) -> None:
         """Send on whatever is held back. It is called as the input ends, and in an endless run before each commit."""
 
+    async def on_abort(self) -> None:
+        """Forget what was read since the last commit: that transaction has failed elsewhere, and may come again."""
+
     def get_reader(self, name: str = "input") -> Reader:
-        return _port(self._station.readers.by_name, name, "reader")
+        return _port(self.get_readers(), name, "reader")
 
     def get_readers(self) -> Mapping[str, Reader]:
-        return self._station.readers.by_name
+        return self._jvrunner_context.readers.by_name
 
     def get_writer(self, name: str = "output") -> Writer:
-        return _port(self._station.writers, name, "writer")
+        return _port(self.get_writers(), name, "writer")
+
+    def get_writers(self) -> Mapping[str, Writer]:
+        return self._jvrunner_context.writers
 
     def get_name(self) -> str:
         """What the summary calls this processor."""
-        return self._station.name
+        return self._jvrunner_context.name
 
     def is_endless(self) -> bool:
         """Whether an endless source feeds this processor, or it is one."""
-        return bool(self._station.streams)
+        return bool(self._jvrunner_context.streams)
 
     async def reject(self, rows: Any, reason: Any, *, column: Any = None, value: Any = None) -> None:
         """Count and keep a message, or the rows of a record batch, that cannot be used. See `Rejection`."""
-        await self._station.reject(Rejection(rows, reason, column, value))
+        await self._jvrunner_context.reject(Rejection(rows, reason, column, value))
 
     async def pump(
         self, stage: Callable[[Iterator[Any]], Iterable[Any]], source: AsyncIterable[Any] | None = None
@@ -67,43 +74,77 @@ class Processor:
         It reads `source`, by default the reader "input" if there is one, and writes "output". It may also
         yield a `Rejection`. In an endless run it is called anew for each transaction.
         """
-        station = self._station
+        context = self._jvrunner_context
 
         async def emit(item: object) -> None:
-            await (station.reject(item) if isinstance(item, Rejection) else self.get_writer().send(item))
+            if isinstance(item, Rejection):
+                await context.reject(item)
+            else:
+                await self.get_writer().send(item)
 
-        if source is None and "input" in station.readers.by_name:
+        if source is None and "input" in self.get_readers():
             async for segment in self.get_reader().segments():
                 await pump(stage, segment, emit)
         else:
             await pump(stage, source, emit)
 
     def enlist(self, kind: Callable[..., AnyTarget], *arguments: Hashable) -> AnyTarget:
-        """The target `kind(*arguments)`, which the runner will commit or abort. Call it before reading."""
-        target: AnyTarget = self._station.enlist(kind, arguments)
-        return target
+        """The target `kind(*arguments)`, which the runner will commit or abort. Call it before reading.
+
+        A loader that starts anew after a failed transaction gets the same object again.
+        """
+        return cast(AnyTarget, self._jvrunner_context.enlist(kind, arguments))
 
     def cite(self, source: Path | str) -> Callable[[bytes], None]:
         """Record a file or URL as read, for provenance. Give a URL's bytes to the function returned."""
-        return self._station.citations.add(source)
+        return self._jvrunner_context.sources_read.add(source)
 
-    def transaction(self, receipts: Collection[str] = ()) -> AbstractAsyncContextManager[None]:
-        """For an endless source: the block is left once every loader has committed what was sent in it.
+    def transaction(self, receipts: Collection[str] = ()) -> AbstractAsyncContextManager[Transaction]:
+        """For an endless source: the block is left once every target has committed what was sent in it.
 
-        Loaders store the `receipts` with the data, and one that has them all already skips the data.
+        Each destination stores the `receipts` with the data, and one that has them already skips the data.
+        An error in the block aborts the transaction. One that fails downstream raises `TransactionFailed`.
         """
-        return self._station.turns.transaction(frozenset(receipts))
+        return _transactions(self._jvrunner_context).transaction(receipts)
 
-    async def recall_receipts(self) -> list[frozenset[str]]:
-        """For an endless source: the receipts that each target downstream has from earlier runs."""
-        return await self._station.turns.recall()
+    async def recall_receipts(self) -> list[Mapping[str, str]]:
+        """For an endless source: the receipts that each destination downstream has, with their notes.
+
+        It raises `TransactionFailed` while a target is unavailable, so it also tells when that is back.
+        """
+        return await _transactions(self._jvrunner_context).recall()
+
+    def may_combine_inputs(self) -> bool:
+        """For an endless source: whether several senders' inputs may share a transaction.
+
+        They may if each row that is rejected downstream still names its source, and no limit spans them.
+        """
+        context = self._jvrunner_context
+        pipeline = context.pipeline
+        for name, step in pipeline.steps.items():
+            if context.name not in pipeline.streams[name]:
+                continue
+            sends_on = any(channel.writer != "rejected" for channel in pipeline.outputs[name])
+            if step.traits.max_rejected or (sends_on and not step.traits.traces_rows):
+                return False
+        return True
+
+    def skip_input(self, reason: str) -> None:
+        """For an endless source: report and count an input that never became a transaction, like a failed poll."""
+        self._jvrunner_context.skip_input(reason)
 
     def get_stop(self) -> asyncio.Event:
         """For an endless source: set when it should finish its transaction and return."""
-        return self._station.turns.stop
+        return self._jvrunner_context.stop
+
+
+def _transactions(context: Context) -> Transactions:
+    if not context.step.traits.endless:
+        raise Fatal("only a processor declared with jvm:endless true can start transactions")
+    return context.transactions
 
 
 def _port(ports: Mapping[str, T], name: str, role: str) -> T:
     if name not in ports:
-        raise Failure(f'it asks for the {role} "{name}", which its declaration lacks' + did_you_mean(name, ports, '"'))
+        raise Fatal(f'it asks for the {role} "{name}", which its declaration lacks' + did_you_mean(name, ports, '"'))
     return ports[name]

@@ -9,6 +9,9 @@ from typing import Any
 from jvrunner.channels.messages import is_batch
 from jvrunner.secrets import Secrets
 
+_EXAMPLES = 3
+_SHOWN_CHARACTERS = 60
+
 
 @dataclass(frozen=True)
 class Rejection:
@@ -22,6 +25,8 @@ class Rejection:
     reason: Any
     column: Any = None
     value: Any = None
+    processor: str = ""
+    """For a target that several loaders share: the name of the one whose rows these are."""
 
     def table(self, processor: str = "", secrets: Secrets | None = None) -> Any:
         """A record batch with the columns processor, source, line, column, value, reason and row."""
@@ -44,8 +49,13 @@ def in_words(reject: dict[str, Any]) -> str:
     """A row of the rejects table as a line for the summary."""
     place = ":".join(str(part) for part in (Path(reject["source"] or "").name, reject["line"]) if part)
     value = reject["value"] if reject["value"] is not None or reject["column"] else reject["row"]
-    shown = None if value is None else " ".join(value[:60].splitlines()) + "…" * (len(value) > 60)
-    shown = f'"{shown}"' if shown is not None and reject["column"] else shown
+    shown = None
+    if value is not None:
+        shown = " ".join(value[:_SHOWN_CHARACTERS].splitlines())
+        if len(value) > _SHOWN_CHARACTERS:
+            shown += "…"
+        if reject["column"]:
+            shown = f'"{shown}"'
     subject = " ".join(filter(None, (reject["column"], shown)))
     return ": ".join(filter(None, (place, subject, reject["reason"])))
 
@@ -66,3 +76,38 @@ class RejectsFile:
             with self.path.open("ab") as file:
                 file.write(b"" if file.tell() else HEADER)
                 file.write(body)
+
+
+class Rejects:
+    """What one processor has rejected. Its methods block, and are called from threads."""
+
+    def __init__(self, processor: str, secrets: Secrets, file: RejectsFile, *, keep_for_source: bool) -> None:
+        self._processor, self._secrets, self._file, self._keep_for_source = processor, secrets, file, keep_for_source
+        self._lock = threading.Lock()
+        self.count = self.count_in_transaction = 0
+        self.tabular = False
+        self.examples: list[str] = []
+        self.for_source: list[Any] = []
+        self.path: Path | None = None
+
+    def count_in(self, rejection: Rejection) -> Any:
+        """Returns it as a table."""
+        table = rejection.table(self._processor, self._secrets)
+        with self._lock:
+            self.count += table.num_rows
+            self.count_in_transaction += table.num_rows
+            self.tabular |= is_batch(rejection.rows)
+            first = table.slice(0, _EXAMPLES - len(self.examples)).to_pylist()
+            self.examples += [self._secrets.redact(in_words(reject)) for reject in first]
+            if self._keep_for_source and table.num_rows:
+                self.for_source.append(table.drop_columns("row"))
+        return table
+
+    def keep_in_file(self, rejection: Rejection) -> None:
+        table = self.count_in(rejection)
+        if table.num_rows:
+            self._file.append(table)
+            self.path = self._file.path
+
+    def end_transaction(self) -> None:
+        self.count_in_transaction, self.for_source = 0, []

@@ -3,18 +3,19 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from contextlib import suppress
-from functools import partial
-from typing import Any, Protocol
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from jvrunner.engine.host import Host
 from jvrunner.engine.settings import Settings
 from jvrunner.engine.summary import RunFailed, Tally
 from jvrunner.planning import Plan
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 SILENCE_SECONDS = 10.0
 """A host that gives no sign of life for this long is taken to be frozen."""
-_PULSE_SECONDS = 0.25
+_HEARTBEAT_SECONDS = 0.25
 _START_SECONDS = 60.0
 _CLOSE_SECONDS = 10.0
 
@@ -23,8 +24,8 @@ class HostLost(Exception):
     """The process is gone. The text says how, like "was killed by SIGKILL"."""
 
 
-class Line(Protocol):
-    """The way to a `Served` host."""
+class Connection(Protocol):
+    """The way to a `ServedHost`."""
 
     async def call(self, method: str, *arguments: object) -> Any:
         """Raises what the method raised, or `HostLost`."""
@@ -33,7 +34,7 @@ class Line(Protocol):
         """End the process, and return once it has."""
 
 
-class Served:
+class ServedHost:
     """A host on its own event loop, which other threads call."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop, name: str, plan: Plan, settings: Settings) -> None:
@@ -53,48 +54,55 @@ class Served:
 
 
 class RemoteHost:
-    """Has the methods of `Host`."""
+    """The `HostHandle` of a host in another process."""
 
-    def __init__(self, name: str, plan: Plan, line: Line) -> None:
-        self._line = line
+    def __init__(self, name: str, plan: Plan, connection: Connection) -> None:
+        self._connection = connection
         self._title = f'the host "{name}" ({", ".join(c.name for c in plan.copies.values() if c.host == name)})'
         self._tallies: dict[str, Tally] = {}
-        self._pulse = asyncio.create_task(self._feel_pulse())
+        self._watching = asyncio.create_task(self._watch())
 
-    def __getattr__(self, method: str) -> Callable[..., Awaitable[Any]]:
-        return partial(self._call, method)
+    async def call(self, method: Callable[Concatenate[Host, P], Awaitable[T]], *args: P.args, **kwargs: P.kwargs) -> T:
+        result: T = await self._call(method.__name__, *args)
+        return result
 
     def tallies(self) -> dict[str, Tally]:
         return self._tallies
 
-    async def close(self) -> None:
-        with suppress(RunFailed, TimeoutError):
+    async def close(self) -> RunFailed | None:
+        failure = None
+        try:
             async with asyncio.timeout(_CLOSE_SECONDS):
-                await self._call("close")
+                failure = await self.call(Host.close)
                 self._tallies = await self._call("tallies")
-        self._pulse.cancel()
-        await self._line.kill()
+        except RunFailed as lost:
+            failure = failure or lost
+        except TimeoutError:
+            pass
+        self._watching.cancel()
+        await self._connection.kill()
+        return failure
 
     async def _call(self, method: str, *arguments: object) -> Any:
-        call = asyncio.ensure_future(self._line.call(method, *arguments))
+        call = asyncio.ensure_future(self._connection.call(method, *arguments))
         try:
-            await asyncio.wait([call, self._pulse], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([call, self._watching], return_when=asyncio.FIRST_COMPLETED)
             if call.done():
                 return call.result()
-            raise HostLost(self._pulse.result())
+            raise HostLost(self._watching.result())
         except HostLost as lost:
             raise RunFailed(f"{self._title} {lost}") from None
         finally:
             call.cancel()
 
-    async def _feel_pulse(self) -> str:
-        """Returns what became of the host. Silence is counted in our own beats, since we may be held up too."""
+    async def _watch(self) -> str:
+        """Returns what became of the host. Silence is counted in heartbeats, since we may be held up too."""
         patience = _START_SECONDS
         while True:
-            asking = asyncio.ensure_future(self._line.call("tallies"))
+            asking = asyncio.ensure_future(self._connection.call("tallies"))
             try:
-                for _ in range(int(patience / _PULSE_SECONDS)):
-                    await asyncio.sleep(_PULSE_SECONDS)
+                for _ in range(int(patience / _HEARTBEAT_SECONDS)):
+                    await asyncio.sleep(_HEARTBEAT_SECONDS)
                     if asking.done():
                         break
                 else:

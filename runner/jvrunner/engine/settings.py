@@ -12,7 +12,7 @@ class Settings:
     """The folder for files of rejected rows."""
     checksums: bool = False
     """Whether to hash each source, for provenance."""
-    rehearsal: bool = False
+    dry_run: bool = False
     """Whether to commit nothing. An endless run then ends at its first transaction, which is not acknowledged."""
     address: str = "127.0.0.1"
     """Where a host listens for its channels."""

@@ -1,6 +1,7 @@
 """What a run reports, while it goes and when it is over."""
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
 from typing import Literal
 
@@ -50,6 +51,9 @@ class Tally:
     """Its first rejections, in words."""
     rejects_file: Path | None = None
     sources: list[Source] = field(default_factory=list)
+    failed_inputs: int = 0
+    """For an endless source: its transactions that failed, and the inputs that it skipped."""
+    last_failure: str = ""
 
 
 @dataclass
@@ -59,6 +63,8 @@ class Summary:
     started: float = 0
     seconds: float = 0
     warnings: tuple[Diagnostic, ...] = ()
+    unknown: list[str] = field(default_factory=list)
+    """The targets of which a commit may or may not have happened. `written` does not count that commit."""
 
     @property
     def rejected(self) -> int:
@@ -69,15 +75,27 @@ class Summary:
         return list(dict.fromkeys(t.rejects_file for t in self.processors.values() if t.rejects_file))
 
 
-class RunFailed(Exception):
-    """The run began and did not finish. Nothing was committed but what `summary.written` lists."""
+class Cause(Enum):
+    FATAL = auto()
+    """No later input could get past it."""
+    OUTAGE = auto()
+    REFUSED = auto()
+    """A `Failure`, which says in words what is wrong."""
+    UNEXPECTED = auto()
+    BROKEN_CHANNEL = auto()
+    """It most likely follows from a failure at the channel's other end."""
 
-    def __init__(self, message: str, processor: str | None = None) -> None:
+
+class RunFailed(Exception):
+    """The run began and did not finish. Nothing was committed but what `summary` has as written, or as unknown."""
+
+    def __init__(self, message: str, processor: str | None = None, cause: Cause = Cause.FATAL) -> None:
         super().__init__(message)
-        self.processor = processor
+        self.processor, self.cause = processor, cause
+        self.in_target = False
+        self.not_committed = False
+        """Whether a target whose commit failed says that it is as it was."""
         self.traceback = ""
         self.own_code = False
         """Whether the traceback leads into the user's processor rather than into jvrunner."""
-        self.echo = False
-        """Whether it probably only follows from a failure on another host."""
         self.summary = Summary()

@@ -14,6 +14,7 @@ _COUNTERS = {
     "read": "Rows or messages that a processor has read.",
     "sent": "Rows or messages that a processor has sent.",
     "rejected": "Rows that a processor has rejected.",
+    "failed_inputs": "Transactions of an endless source that failed, and inputs that it skipped.",
 }
 
 

@@ -1,9 +1,11 @@
 """Sets of steps that must, or had better, share a process."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from jvrunner.diagnostics import Location
 from jvrunner.pipeline import Pipeline
+from jvrunner.planning.modes import sharing_destinations
 
 
 class Groups:
@@ -41,12 +43,25 @@ class Groups:
         return True
 
 
-def ties(pipeline: Pipeline) -> Iterator[tuple[str, str, str, Location]]:
-    """Pairs of steps that can only work in one process, with the reason and where it is written."""
+class Tie(NamedTuple):
+    """Two steps that can only work in one process."""
+
+    one: str
+    other: str
+    reason: str
+    location: Location
+    hint: str = "give them one jvm:host"
+
+
+def ties(pipeline: Pipeline) -> Iterator[Tie]:
     for channel in pipeline.channels:
         if channel.transport == "memory":
-            yield channel.producer, channel.consumer, "a jvm:MemoryChannel joins them", channel.location
+            hint = "use jvm:Channel, which suits any placement"
+            yield Tie(channel.producer, channel.consumer, "a jvm:MemoryChannel joins them", channel.location, hint)
     users: dict[str, str] = {}
     for name, step in pipeline.steps.items():
         if step.traits.shares and (first := users.setdefault(step.traits.shares, name)) != name:
-            yield first, name, "they write to one database", step.location
+            yield Tie(first, name, "they write to one database", step.location)
+    for one, other in sharing_destinations(pipeline):
+        if not one.traits.shares:
+            yield Tie(one.name, other.name, "they fill one destination", other.location)

@@ -47,8 +47,8 @@ class _Placer:
 
     def place(self) -> dict[str, tuple[str, str]]:
         """The host of each step that has no replicas, with the reason."""
-        for one, other, reason, _ in ties(self.pipeline):
-            self._join(one, other, reason)
+        for tie in ties(self.pipeline):
+            self._join(tie.one, tie.other, tie.reason)
         if self.cluster:
             self._pin_for_cluster()
         if self.workers > 1:

@@ -7,14 +7,15 @@ from pathlib import Path
 from jvrunner.diagnostics import Diagnostic, shown_path
 from jvrunner.pipeline import Pipeline, Step
 from jvrunner.planning.groups import Groups, ties
+from jvrunner.planning.modes import mode_faults
 
 
 def placement_faults(pipeline: Pipeline) -> Iterator[Diagnostic]:
     yield from _file_faults(pipeline)
+    yield from mode_faults(pipeline)
     steps, groups = pipeline.steps, Groups(pipeline)
-    for one, other, reason, location in ties(pipeline):
+    for one, other, reason, location, hint in ties(pipeline):
         start = f"{steps[one].title} and {steps[other].title} must share a process, because {reason}"
-        hint = "use jvm:Channel, which suits any placement" if "Memory" in reason else "give them one jvm:host"
         if steps[one].placement.replicas > 1 or steps[other].placement.replicas > 1:
             yield Diagnostic(location, "placement", f"{start}, but each replica has its own", hint)
         elif not groups.join(one, other):
@@ -28,12 +29,6 @@ def placement_faults(pipeline: Pipeline) -> Iterator[Diagnostic]:
             message = f"{step.title} needs the end of its input, but {steps[min(streams)].title} never ends"
             hint = "load the stream into a database, and work on that"
             yield Diagnostic(step.location, "endless-input", message, hint)
-        for source in sorted(pipeline.streams[name] if step.traits.replaces else ()):
-            if steps[source].traits.incremental:
-                message = (
-                    f"{step.title} would at each commit replace the rows that {steps[source].title} has acknowledged"
-                )
-                yield Diagnostic(step.location, "endless-input", message, 'use jvm:mode "append", or a jvm:key')
 
 
 def _file_faults(pipeline: Pipeline) -> Iterator[Diagnostic]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jvrunner import api
-from jvrunner.testing.rehearsal import Given, Outcome, rehearse
+from jvrunner.testing.dry_run import Given, Outcome, run_with_doubles
 
 __all__ = ["Outcome", "check", "run_pipeline", "run_processor"]
 
@@ -18,7 +18,7 @@ def run_pipeline(
 
     The outcome has what reached each loader, by its name. Raises `InvalidPipeline` and `RunFailed`.
     """
-    return rehearse(api.load(file, api.Options(parameters or {})), given or {})
+    return run_with_doubles(api.load(file, api.Options(parameters or {})), given or {})
 
 
 def run_processor(
@@ -39,7 +39,7 @@ def run_processor(
         file.write(f"{' '.join(lines)} <urn:subject> a jvm:Test ; jvm:subject {processor} .")
         file.flush()
         (case,) = [case for case in find_cases(Path(file.name)) if case.name == "<urn:subject>"]
-    return rehearse(case.pipeline, given if isinstance(given, Mapping) else {"": given}, whole=False)
+    return run_with_doubles(case.pipeline, given if isinstance(given, Mapping) else {"": given}, whole=False)
 
 
 def check(path: api.File) -> None:

@@ -19,7 +19,7 @@ from jvrunner.graph.description import Description
 from jvrunner.graph.vocabulary import JVM
 from jvrunner.pipeline import Pipeline
 from jvrunner.pipeline.build import outermost
-from jvrunner.testing.rehearsal import Outcome, pick, rehearse
+from jvrunner.testing.dry_run import Outcome, pick, run_with_doubles
 
 # A subject has no channels yet, and a test of a pipeline no processors of its own.
 _EXPECTED_FAULTS = ("missing-channel", "no-processors", "placement")
@@ -40,7 +40,7 @@ class Case:
     def run(self) -> str | None:
         """What is wrong, if anything."""
         try:
-            outcome = rehearse(self.pipeline, self.given, whole=self.whole)
+            outcome = run_with_doubles(self.pipeline, self.given, whole=self.whole)
             if self.failure is not None:
                 return f'expected a failure with "{self.failure}", but it ran to its end'
             return "\n".join(self._differences(outcome)) or None

@@ -13,7 +13,7 @@ from jvrunner.secrets import Secrets
 _MOST_SOURCES = 10_000
 
 
-class Citations:
+class SourcesRead:
     def __init__(self, secrets: Secrets, *, checksums: bool) -> None:
         self._secrets, self._checksums = secrets, checksums
         self.sources: list[Source] = []

@@ -2,12 +2,12 @@
 
 from time import perf_counter
 
-_TURN_SECONDS = 0.004
+_SLICE_SECONDS = 0.004
 _MOST = 8192
 
 
-class Pace:
-    """Learns how many messages a task handles in one turn of a few milliseconds."""
+class BatchSize:
+    """Learns how many messages a task handles in a time slice of a few milliseconds."""
 
     def __init__(self) -> None:
         self.messages = 1
@@ -18,7 +18,7 @@ class Pace:
 
     def end(self, handled: int) -> None:
         elapsed = perf_counter() - self._began
-        if elapsed > 2 * _TURN_SECONDS:
-            self.messages = max(1, int(handled * _TURN_SECONDS / elapsed))
-        elif elapsed < _TURN_SECONDS / 2 and handled >= self.messages:
+        if elapsed > 2 * _SLICE_SECONDS:
+            self.messages = max(1, int(handled * _SLICE_SECONDS / elapsed))
+        elif elapsed < _SLICE_SECONDS / 2 and handled >= self.messages:
             self.messages = min(2 * self.messages, _MOST)

@@ -4,15 +4,18 @@ import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
 from jvrunner.diagnostics import Failure, shown_path
+from jvrunner.engine.commit.errors import NotCommitted
+from jvrunner.engine.commit.receipts import Receipts
+from jvrunner.engine.commit.target import Target
+from jvrunner.engine.failures import explain
 from jvrunner.engine.summary import Written
-from jvrunner.engine.target import Target
 
 _PREFIX = ".jvrunner-staging-"
 
@@ -26,44 +29,45 @@ class Staging:
         parent = target.resolve().parent
         parent.mkdir(parents=True, exist_ok=True)
         # Holding the parent keeps others from taking a new folder, not locked yet, for a dead one.
-        guard = _lock(parent, fcntl.LOCK_EX)
-        try:
+        with locked(parent):
             for stale in parent.glob(f"{_PREFIX}*"):
-                with suppress(OSError):
-                    os.close(_lock(stale, fcntl.LOCK_EX | fcntl.LOCK_NB))
+                with suppress(OSError), locked(stale, wait=False):
                     shutil.rmtree(stale)
             self.folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
-            self._lock = _lock(self.folder, fcntl.LOCK_EX)
-        finally:
-            os.close(guard)
+            self._held = ExitStack()
+            self._held.enter_context(locked(self.folder))
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
-        os.close(self._lock)
+        self._held.close()
 
 
 class StagedFile(Target):
     """A file that is replaced whole. Write to `stream`, and add what you wrote to `count`."""
 
     unit = "row"
+    replaces_rows = True
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.count = 0
-        self._staging_folder: Staging | None = None
+        self.__staging: Staging | None = None
 
     def __str__(self) -> str:
         return shown_path(self.path)
 
+    def identity(self) -> str:
+        return self.path.resolve().as_uri()
+
     @cached_property
     def stream(self) -> BinaryIO:
-        self._staging_folder = Staging(self.path)
-        return (self._staging_folder.folder / "next").open("wb")
+        self.__staging = Staging(self.path)
+        return (self.__staging.folder / "next").open("wb")
 
     def finish(self) -> None:
         """Write whatever ends the file."""
 
-    def prepare(self, receipts: Collection[str]) -> None:
+    def prepare(self, receipts: Receipts) -> None:
         self.finish()
         self.stream.flush()
         os.fsync(self.stream.fileno())
@@ -72,7 +76,11 @@ class StagedFile(Target):
 
     def commit(self) -> Iterable[Written]:
         written = Written(str(self), self.count, address=self.path.as_uri(), unit=self.unit)
-        sync(Path(self.stream.name).replace(self.path.resolve()).parent)
+        try:
+            stored = Path(self.stream.name).replace(self.path.resolve())
+        except OSError as error:
+            raise NotCommitted(explain(error)) from error
+        sync(stored.parent)
         self.abort()
         return [written]
 
@@ -80,9 +88,9 @@ class StagedFile(Target):
         if stream := self.__dict__.pop("stream", None):
             with suppress(OSError):  # On a full disk, closing fails as the write did.
                 stream.close()
-        if self._staging_folder:
-            self._staging_folder.remove()
-        self._staging_folder, self.count = None, 0
+        if self.__staging:
+            self.__staging.remove()
+        self.__staging, self.count = None, 0
 
 
 def sync(path: Path) -> None:
@@ -94,11 +102,13 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def _lock(folder: Path, how: int) -> int:
+@contextmanager
+def locked(folder: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
+    """Hold a folder against other threads and processes. Unless it is to `wait`, it may raise `BlockingIOError`."""
+    how = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        fcntl.flock(descriptor, how)
-    except OSError:
+        fcntl.flock(descriptor, how if wait else how | fcntl.LOCK_NB)
+        yield
+    finally:
         os.close(descriptor)
-        raise
-    return descriptor

@@ -41,7 +41,7 @@ def pick(name: str, known: Iterable[str], usual: str) -> str:
     return name
 
 
-def rehearse(pipeline: Pipeline, given: Mapping[str, Given], *, whole: bool = True) -> Outcome:
+def run_with_doubles(pipeline: Pipeline, given: Mapping[str, Given], *, whole: bool = True) -> Outcome:
     """A `whole` pipeline has its sources and loaders replaced. Else its open readers and writers get doubles."""
     with tempfile.TemporaryDirectory(prefix="jvrunner-") as folder:
         pipeline = replace(
@@ -52,7 +52,7 @@ def rehearse(pipeline: Pipeline, given: Mapping[str, Given], *, whole: bool = Tr
         pipeline, kept = _replace_ends(pipeline, given, Path(folder)) if whole else _close_ends(pipeline, given)
         if endless := [step.title for step in pipeline.steps.values() if step.traits.endless]:
             raise ValueError(f"{endless[0]} never ends, so the test must give what it sends")
-        summary = asyncio.run(Coordinator(make_plan(pipeline), Settings(Path(folder), rehearsal=True)).run())
+        summary = asyncio.run(Coordinator(make_plan(pipeline), Settings(Path(folder), dry_run=True)).run())
         rejected: list[dict[str, str]] = []
         for path in summary.rejects_files:
             with path.open(newline="", encoding="utf-8") as file:

@@ -1,0 +1,184 @@
+"""One target in the runner's hands: its thread, its lock, and its part in each step of a commit."""
+
+import asyncio
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from jvrunner.diagnostics import Failure
+from jvrunner.engine.commit.errors import Fatal, is_outage
+from jvrunner.engine.commit.model import Applied, Committed, Place, Scope
+from jvrunner.engine.commit.receipts import Receipts, ReceiptsFolder, digest
+from jvrunner.engine.commit.target import Destination, Target
+from jvrunner.engine.commit.worker import Worker
+from jvrunner.engine.failures import explain
+from jvrunner.engine.rejects import Rejection
+
+T = TypeVar("T")
+
+LOCK_SECONDS = 60
+STREAM_LOCK_SECONDS = 5
+_ROWS_A_SECOND = 10_000
+
+
+class Loader(Protocol):
+    """What a target's enlistment needs of each processor that fills it."""
+
+    name: str
+    streams: frozenset[str]
+
+    @property
+    def rows_in_transaction(self) -> int: ...
+
+    def reject_in_commit(self, rejection: Rejection) -> None: ...
+
+
+class Enlistment:
+    """The methods that are not async run on the target's thread."""
+
+    def __init__(self, target: Target, first: Loader, receipts_folder: Path) -> None:
+        self.target = target
+        self.loaders = {first.name: first}
+        self.owner = first.name
+        self.staged = False
+        """Whether a loader has called the target since the last commit."""
+        self._is_stream = bool(first.streams)
+        self._worker = Worker(type(target).__name__, target.on_timeout)
+        self._started = False
+        self._timeouts = 0
+        self._free = asyncio.Event()
+        self._free.set()
+        self._receipts_folder = receipts_folder
+        self._local_receipts: dict[str, ReceiptsFolder] = {}
+        self._taking: list[Destination] = []
+        """The destinations that the commit under way gives rows and receipts."""
+        target._jvrunner_call = self._call_for_loader
+
+    def is_in(self, scope: Scope) -> bool:
+        if scope.staged_only and not self.staged:
+            return False
+        return any(scope.covers(loader.streams) for loader in self.loaders.values())
+
+    async def run(self, job: Callable[[], T]) -> T:
+        def started_job() -> T:
+            self._start()
+            return job()
+
+        was_frozen = self._worker.frozen
+        try:
+            return await self._worker.run(started_job, self._seconds())
+        finally:
+            if self._worker.frozen and not was_frozen:
+                self._timeouts += 1
+
+    def hold(self) -> None:
+        """Keep the loaders away from the target until `release`."""
+        self._free.clear()
+
+    def release(self, *, committed: bool) -> None:
+        self.staged = False
+        self._free.set()
+        if committed:
+            self._timeouts = 0
+
+    async def abort(self) -> None:
+        await self._tidy(self.target.abort)
+        self.release(committed=False)
+
+    async def close(self) -> None:
+        await self._tidy(self.target.abort)
+        await self._tidy(self.target.close)
+        self._worker.stop()
+
+    def places(self) -> tuple[Place, ...]:
+        return tuple(
+            Place(each.identity(), str(each), tuple(each.loader_names or self.loaders), each.replaces_rows)
+            for each in self.target.destinations()
+        )
+
+    def recall(self, scope: Scope) -> list[Mapping[str, str]]:
+        self._lock()
+        destinations = [each for each in self.target.destinations() if self._is_fed(each, scope)]
+        return [dict(self._receipts_of(each).stored_receipts()) for each in destinations]
+
+    def apply(self, scope: Scope, keys: Collection[str]) -> Applied:
+        """The receipts are looked up under the lock, so not even another run can store the same in between."""
+        self._lock()
+        applied, skipped, self._taking = Applied(), [], []
+        for destination in self.target.destinations():
+            if not self._is_fed(destination, scope):
+                skipped.append(destination)
+                continue
+            stored = self._receipts_of(destination).stored_receipts(keys) if keys else {}
+            if stored and len(stored) < len(keys):
+                raise Failure("it has some of the receipts of this transaction but not all; send each part apart")
+            applied.notes.update(stored)
+            (skipped if stored else self._taking).append(destination)
+        if not self._taking:
+            return applied
+        applied.is_new = True
+        for destination in skipped:
+            destination.skip_staged()
+        for rejection in self.target.apply_staged():
+            self.loaders[rejection.processor or self.owner].reject_in_commit(rejection)
+            applied.rejected = True
+        return applied
+
+    def commit(self, receipts: Receipts) -> Committed:
+        committed = Committed([replace(each, processor=each.processor or self.owner) for each in self.target.commit()])
+        for destination in self._taking:
+            try:
+                if receipts and isinstance(folder := self._receipts_of(destination), ReceiptsFolder):
+                    folder.add(receipts)
+            except OSError as error:
+                committed.warning = f"the receipts for {destination} will be forgotten at a restart: {explain(error)}"
+        return committed
+
+    async def _call_for_loader(self, job: Callable[[], T]) -> T:
+        while not self._free.is_set():
+            await self._free.wait()
+        self.staged = True
+        return await self.run(job)
+
+    async def _tidy(self, job: Callable[[], None]) -> None:
+        if self._worker.frozen:
+            self._worker.submit(job)
+        else:
+            with suppress(Exception):
+                await self._worker.run(job, self._seconds())
+
+    def _seconds(self) -> float | None:
+        """How long a method may take. It doubles after each timeout, so work that is merely long gets done at last."""
+        if not self._is_stream or self.target.answers_within is None:
+            return None
+        rows = sum(loader.rows_in_transaction for loader in self.loaders.values())
+        return (self.target.answers_within + rows / _ROWS_A_SECOND) * 2.0**self._timeouts
+
+    def _start(self) -> None:
+        if self._started:
+            return
+        try:
+            self.target.on_start()
+        except Exception as error:
+            if is_outage(error):
+                raise
+            raise Fatal(explain(error)) from error
+        self._started = True
+
+    def _lock(self) -> None:
+        self.target.acquire_lock(STREAM_LOCK_SECONDS if self._is_stream else LOCK_SECONDS)
+
+    def _is_fed(self, destination: Destination, scope: Scope) -> bool:
+        return any(scope.covers(self.loaders[name].streams) for name in destination.loader_names or self.loaders)
+
+    def _receipts_of(self, destination: Destination) -> Destination | ReceiptsFolder:
+        if destination.keeps_receipts:
+            return destination
+        # With nothing to tell one destination from another, the loader's name has to.
+        named = type(destination).__str__ is not object.__str__
+        name = destination.identity() or f"{self.owner} {destination if named else ''}"
+        if name not in self._local_receipts:
+            self._local_receipts[name] = ReceiptsFolder(self._receipts_folder / digest(name))
+        return self._local_receipts[name]

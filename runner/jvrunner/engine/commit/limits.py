@@ -1,0 +1,36 @@
+"""Keeps a transaction in which too much was rejected from replacing good data."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from jvrunner.diagnostics import counted
+from jvrunner.engine.commit.model import Counts, Report
+from jvrunner.engine.summary import Cause, RunFailed
+from jvrunner.planning import Plan
+
+_FEW_ROWS = 10
+
+
+def check_rejections(plan: Plan, reports: Mapping[str, Report], *, is_whole: bool) -> None:
+    """Raises `RunFailed`. Only a transaction that `is_whole`, like a file or a polled answer, has a limit unasked."""
+    by_step: defaultdict[str, Counts] = defaultdict(Counts)
+    for copy, report in reports.items():
+        by_step[plan.copies[copy].step.name] += report.counts
+    for name, step in plan.pipeline.steps.items():
+        if name in by_step and (problem := _problem(plan, name, by_step[name], is_whole)):
+            raise RunFailed(f"{step.title} failed: {problem}", name, Cause.REFUSED)
+
+
+def _problem(plan: Plan, name: str, counts: Counts, is_whole: bool) -> str | None:
+    if not counts.rejected:
+        return None
+    if is_whole and counts.could_empty and counts.rejected >= counts.seen and not counts.sent:
+        return f"every row was rejected ({counted(counts.rejected, 'row')})"
+    share = f"it rejected {counts.rejected:,} of {counted(counts.seen, 'row')}"
+    if limit := plan.pipeline.steps[name].traits.max_rejected:
+        is_exceeded = limit.is_exceeded(counts.rejected, counts.seen)
+        return f"{share}, and jvm:maxRejected allows {limit}" if is_exceeded else None
+    is_wired = any(channel.writer == "rejected" for channel in plan.pipeline.outputs[name])
+    if is_whole and not is_wired and counts.rejected >= _FEW_ROWS and 2 * counts.rejected > counts.seen:
+        return f'{share}, which is more than half; if that is as it should be, add jvm:maxRejected "100%"'
+    return None

@@ -1,0 +1,88 @@
+"""What passes between the committer and the hosts, as plain values."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from jvrunner.channels.messages import Mark
+from jvrunner.engine.summary import RunFailed, Written
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a commit covers: all that these endless sources feed or, with none, all that no endless source feeds."""
+
+    sources: frozenset[str] = frozenset()
+    mark: Mark | None = None
+    """Where the transaction ends. Without one, it ends with the input."""
+    staged_only: bool = False
+    """Whether to leave out the targets for which nothing is staged."""
+
+    def covers(self, streams: frozenset[str]) -> bool:
+        """Whether it covers a processor that these endless sources feed."""
+        return bool(streams & self.sources) if self.sources else not streams
+
+
+@dataclass(frozen=True)
+class Place:
+    """A destination, as the committer needs to know it."""
+
+    identity: str | None
+    title: str
+    loaders: tuple[str, ...]
+    replaces: bool
+
+
+@dataclass(frozen=True)
+class TargetInfo:
+    host: str
+    number: int
+    title: str
+    remote: bool
+    places: tuple[Place, ...]
+
+    @property
+    def lock_order(self) -> str:
+        return min((place.identity or "" for place in self.places), default="")
+
+
+@dataclass(frozen=True)
+class Counts:
+    """One processor's part in a transaction."""
+
+    seen: int = 0
+    """All that it had to accept or reject."""
+    rejected: int = 0
+    sent: int = 0
+    could_empty: bool = False
+    """Whether rejecting everything could leave a table or a file empty."""
+
+    def __add__(self, other: "Counts") -> "Counts":
+        could_empty = self.could_empty or other.could_empty
+        return Counts(self.seen + other.seen, self.rejected + other.rejected, self.sent + other.sent, could_empty)
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a processor has made of the open transaction."""
+
+    counts: Counts
+    rejections: list[Any]
+    """Record batches of what it has rejected, where a source wants to tell its senders."""
+    failure: RunFailed | None
+
+
+@dataclass
+class Applied:
+    """What a target has found once it held its lock."""
+
+    notes: dict[str, str] = field(default_factory=dict)
+    """Those of the receipts that it had already."""
+    is_new: bool = False
+    """Whether any of its destinations lacked the transaction."""
+    rejected: bool = False
+
+
+@dataclass
+class Committed:
+    written: list[Written] = field(default_factory=list)
+    warning: str = ""

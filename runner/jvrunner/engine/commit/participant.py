@@ -1,0 +1,103 @@
+"""The targets of one host. It passes the committer's steps on to them, and words their failures."""
+
+import asyncio
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from jvrunner.engine.commit.enlistment import Enlistment, Loader
+from jvrunner.engine.commit.errors import Fatal
+from jvrunner.engine.commit.model import Applied, Committed, Scope, TargetInfo
+from jvrunner.engine.commit.receipts import Receipts
+from jvrunner.engine.commit.target import Target
+from jvrunner.engine.failures import failure_of
+from jvrunner.pipeline import Pipeline
+
+T = TypeVar("T")
+
+
+class Participant:
+    def __init__(self, host: str, pipeline: Pipeline, receipts_folder: Path) -> None:
+        self._host, self._pipeline, self._receipts_folder = host, pipeline, receipts_folder
+        self._redact = pipeline.secrets.redact
+        self._by_key: dict[Hashable, Enlistment] = {}
+        self._enlisted: list[Enlistment] = []
+        self._known: dict[int, TargetInfo] = {}
+
+    def enlist(self, kind: Callable[..., Target], arguments: tuple[Hashable, ...], loader: Loader) -> Target:
+        # Loaders that commit at different times cannot share a target.
+        group = self._pipeline.stream_groups[min(loader.streams)] if loader.streams else None
+        key = kind, arguments, group, None if getattr(kind, "shared", False) else loader.name
+        if key not in self._by_key:
+            target = kind(*arguments)
+            if loader.streams and not target.takes_streams:
+                source = self._pipeline.steps[min(loader.streams)].title
+                problem = f"{source} never ends, and its target {type(target).__name__} does not take a stream"
+                raise Fatal(
+                    f"{problem}\n  use a target that keeps its earlier commits, and says `takes_streams = True`"
+                )
+            self._by_key[key] = Enlistment(target, loader, self._receipts_folder)
+            self._enlisted.append(self._by_key[key])
+        enlistment = self._by_key[key]
+        enlistment.loaders[loader.name] = loader
+        self._known.pop(self._enlisted.index(enlistment), None)
+        return enlistment.target
+
+    async def survey(self, scope: Scope) -> list[TargetInfo]:
+        numbers = [number for number, each in enumerate(self._enlisted) if each.is_in(scope)]
+        return [self._known.get(number) or await self._describe(number) for number in numbers]
+
+    async def recall(self, number: int, scope: Scope) -> list[Mapping[str, str]]:
+        enlistment = self._enlisted[number]
+        try:
+            return await self._run(enlistment, "read", lambda: enlistment.recall(scope))
+        finally:
+            await enlistment.abort()
+
+    async def apply(self, number: int, scope: Scope, keys: Collection[str]) -> Applied:
+        enlistment = self._enlisted[number]
+        enlistment.hold()
+        applied = await self._run(enlistment, "write", lambda: enlistment.apply(scope, keys))
+        if not applied.is_new:
+            await enlistment.abort()
+        return applied
+
+    async def prepare(self, number: int, receipts: Receipts) -> None:
+        enlistment = self._enlisted[number]
+        await self._run(enlistment, "write", lambda: enlistment.target.prepare(receipts))
+
+    async def commit(self, number: int, receipts: Receipts) -> Committed:
+        enlistment, redact = self._enlisted[number], self._redact
+        committed = await self._run(enlistment, "commit", lambda: enlistment.commit(receipts))
+        enlistment.release(committed=True)
+        written = [
+            replace(each, target=redact(each.target), address=redact(each.address)) for each in committed.written
+        ]
+        return Committed(written, redact(committed.warning))
+
+    async def abort(self, scope: Scope) -> None:
+        await asyncio.gather(*(each.abort() for each in self._enlisted if each.is_in(scope)))
+
+    async def close(self) -> None:
+        """Whatever is not committed by now is dropped."""
+        for enlistment in self._enlisted:
+            await enlistment.close()
+        self._enlisted.clear()
+
+    async def _describe(self, number: int) -> TargetInfo:
+        enlistment = self._enlisted[number]
+        found = await self._run(enlistment, "write", enlistment.places)
+        places = tuple(replace(place, title=self._redact(place.title)) for place in found)
+        title = self._redact(str(enlistment.target))
+        self._known[number] = TargetInfo(self._host, number, title, enlistment.target.remote, places)
+        return self._known[number]
+
+    async def _run(self, enlistment: Enlistment, verb: str, job: Callable[[], T]) -> T:
+        try:
+            return await enlistment.run(job)
+        except Exception as error:
+            subject = f"{enlistment.owner} could not {verb} {enlistment.target}"
+            failure = failure_of(error, subject, enlistment.owner, type(enlistment.target), self._pipeline.secrets)
+            failure.in_target = True
+            raise failure from None

@@ -1,0 +1,142 @@
+"""All that one processor can ask of the runner: its ports, its rejects, its targets and its transactions."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import replace
+
+from jvrunner.channels.messages import Mark
+from jvrunner.channels.reader import Readers
+from jvrunner.channels.writer import Outbox, Unwanted, Writer
+from jvrunner.engine.commit.errors import Fatal
+from jvrunner.engine.commit.model import Counts
+from jvrunner.engine.commit.participant import Participant
+from jvrunner.engine.commit.target import Target
+from jvrunner.engine.commit.transactions import Transactions
+from jvrunner.engine.rejects import Rejection, Rejects, RejectsFile
+from jvrunner.engine.settings import Settings
+from jvrunner.engine.sources_read import SourcesRead
+from jvrunner.engine.summary import Tally
+from jvrunner.pipeline import Channel
+from jvrunner.planning import Copy, Plan
+
+
+async def _nothing() -> None:
+    pass
+
+
+class Context:
+    def __init__(self, copy: Copy, plan: Plan, settings: Settings, participant: Participant, file: RejectsFile) -> None:
+        pipeline, step = plan.pipeline, copy.step
+        self.name, self.step, self.pipeline = copy.name, step, pipeline
+        self.streams = pipeline.streams[step.name]
+        self.readers = Readers(step.readers, self._pass_mark, self._flush, spill=step.name in plan.rejoining)
+        self.outboxes = {
+            name: Outbox(self._end_if_unwanted, traces_rows=step.traits.traces_rows) for name in step.writers
+        }
+        self.writers = {name: Writer(outbox) for name, outbox in self.outboxes.items()}
+        self.sources_read = SourcesRead(pipeline.secrets, checksums=settings.checksums)
+        is_told = any(pipeline.steps[source].traits.incremental for source in self.streams)
+        self.rejects = Rejects(self.name, pipeline.secrets, file, keep_for_source=is_told)
+        self.transactions = Transactions(self.name, self._flush, self.send_mark)
+        self.stop = asyncio.Event()
+        self.flush: Callable[[], Awaitable[None]] = _nothing
+        """The running processor's."""
+        self.is_loader = False
+        self.last_mark: Mark | None = None
+        self.changed = asyncio.Event()
+        """Set when it passes a mark, and when it ends."""
+        self.state = Tally(step.kind, copy.host, socket.gethostname())
+        self._participant = participant
+        self._inputs = pipeline.inputs[step.name]
+        self._outputs = [channel for channel in pipeline.outputs[step.name] if channel.writer != "rejected"]
+        self._read_before = self._sent_before = 0
+
+    def tally(self) -> Tally:
+        """Safe to call from any thread."""
+        now = replace(self.state, sources=self.sources_read.sources[:])
+        now.rejected, now.examples, now.rejects_file = self.rejects.count, self.rejects.examples[:], self.rejects.path
+        now.read, now.sent = self.readers.count, self._sent()
+        now.reads = _unit(self._inputs, self.readers.tabular)
+        now.sends = _unit(self._outputs, any(outbox.tabular for outbox in self._data_outboxes()))
+        now.queued = sum(inbox.weight for inbox in self.readers.inboxes.values())
+        if now.state == "working" and any(outbox.blocked for outbox in self.outboxes.values()):
+            now.state = "waiting for room"
+        elif now.state == "working" and self.readers.starving:
+            now.state = "waiting for input"
+        return now
+
+    @property
+    def rows_in_transaction(self) -> int:
+        return self.readers.count - self._read_before
+
+    def counts(self) -> Counts:
+        """Those of the open transaction, which in a finite run is the only one."""
+        rejected, sent = self.rejects.count_in_transaction, self._sent() - self._sent_before
+        rejects_what_it_reads = self.readers.tabular == self.rejects.tabular
+        if rejects_what_it_reads and self._inputs and not any(channel.in_pieces for channel in self._inputs):
+            seen = max(self.rows_in_transaction, rejected)
+        else:
+            seen = sent + rejected
+        return Counts(seen, rejected, sent, could_empty=self.rejects.tabular or self.is_loader or bool(self._outputs))
+
+    def end_transaction(self) -> None:
+        self._read_before, self._sent_before = self.readers.count, self._sent()
+        self.rejects.end_transaction()
+
+    def enlist(self, kind: Callable[..., Target], arguments: tuple[Hashable, ...]) -> Target:
+        if self.step.placement.replicas > 1 and not getattr(kind, "replicable", False):
+            raise Fatal("it is a loader, so its replicas would overwrite each other; remove jvm:replicas")
+        self.is_loader = True
+        return self._participant.enlist(kind, arguments, self)
+
+    async def reject(self, rejection: Rejection) -> None:
+        outbox = self.outboxes.get("rejected")
+        if outbox and outbox.wanted:
+            table = await asyncio.to_thread(self.rejects.count_in, rejection)
+            if table.num_rows:
+                await outbox.send(table)
+        else:
+            await asyncio.to_thread(self.rejects.keep_in_file, rejection)
+
+    def reject_in_commit(self, rejection: Rejection) -> None:
+        """On a target's thread. The writer "rejected" is past the transaction by then, so the file gets the rows."""
+        self.rejects.keep_in_file(rejection)
+
+    def count_failure(self, reason: str) -> None:
+        self.state.failed_inputs += 1
+        self.state.last_failure = self.pipeline.secrets.redact(reason)
+
+    def skip_input(self, reason: str) -> None:
+        self.count_failure(reason)
+        logging.getLogger("jvrunner").warning("%s: %s", self.name, self.state.last_failure)
+
+    def send_mark(self, mark: Mark) -> None:
+        for outbox in self.outboxes.values():
+            outbox.mark(mark)
+        self.last_mark = mark
+        self.changed.set()
+
+    async def _pass_mark(self, mark: Mark) -> None:
+        await self.flush()
+        self.send_mark(mark)
+
+    async def _flush(self) -> None:
+        await self.flush()
+
+    def _data_outboxes(self) -> list[Outbox]:
+        return [outbox for name, outbox in self.outboxes.items() if name != "rejected"]
+
+    def _sent(self) -> int:
+        return sum(outbox.count for outbox in self._data_outboxes())
+
+    def _end_if_unwanted(self) -> None:
+        if not self.is_loader and not any(outbox.wanted for outbox in self.outboxes.values()):
+            raise Unwanted
+
+
+def _unit(channels: list[Channel], tabular: bool) -> str | None:
+    if not channels:
+        return None
+    return channels[0].unit or ("row" if tabular else "message")
