@@ -140,7 +140,7 @@ LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
         ("l.rdf", XML + "<ex:A><ex:p>" * 9999, "nested more than 256 deep"),
         ("m.jsonld", '{"a:b":' * 99_999, "nested more than 256 deep"),
         ("n.ttl", "<a:a> <a:b> " + "<<( <a:a> <a:b> " * 99_999, "nested more than 256 deep"),
-        ("o.ttl.gz", gzip.compress(b"<a:a> <a:b> 1 .")[:-9], "o.ttl.gz: Compressed file ended"),
+        ("o.ttl.gz", gzip.compress(b"<a:a> <a:b> 1 .")[:-9], "o.ttl.gz is not a sound gz file"),
     ],
     ids=lambda value: value if len(value) < 9 else "",
 )
@@ -215,3 +215,10 @@ def test_a_file_of_no_known_format_is_refused_before_the_run(project):
 
 def test_other_messages_are_not_taken_for_quads(project):
     assert "it reads quads" in project.failure(chain(emitting("['<a:a> <a:b> <a:c> .']"), writing()))
+
+
+@pytest.mark.parametrize(("name", "start"), [("o.ttl.gz", b""), ("o.jsonld.gz", b"["), ("o.rdf.gz", XML.encode())])
+def test_a_file_that_unpacks_to_too_much_is_refused(project, monkeypatch, name, start):
+    monkeypatch.setattr("jvrunner.formats.compression.FREE_BYTES", 2**21)
+    pipeline = converting(project, name, gzip.compress(start + b" " * 2**23))
+    assert f"{name} unpacks to more than 500 times its size" in project.failure(pipeline)

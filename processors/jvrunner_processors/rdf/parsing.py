@@ -1,12 +1,10 @@
 """Parses one RDF document, as a stream, into batches of quads."""
 
 import codecs
-import gzip
 import io
 import json
 import logging
 import re
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain
@@ -18,6 +16,7 @@ import pyarrow.compute as pc
 import pyoxigraph as ox
 
 from jvrunner import Failure, shown_path
+from jvrunner.formats.compression import gunzipped
 from jvrunner.formats.pieces import as_stream, chunks_of, peek, read_chunks
 from jvrunner_processors.rdf.formats import FORMATS, format_to_read
 from jvrunner_processors.rdf.guards import guard_json, guard_turtle, guard_xml, refusal
@@ -49,7 +48,7 @@ def parse(
     """At least one batch. Its blank nodes are those of no other document."""
     feed = _Feed(iter(()))
     try:
-        head, content = _opened(chunks)
+        head, content = _opened(name, chunks)
         if not head:
             logging.getLogger("jvrunner").warning("%s is empty", name)
         syntax = syntax or format_to_read(name, head[:8192].decode(errors="ignore"))
@@ -67,7 +66,7 @@ def parse(
             if syntax == "json-ld" and not quads.num_rows and b":" in head and b'"@' not in head:
                 raise Failure(f"{name} is JSON, but not JSON-LD\n  read it with a jvm:TableExtractor, and map that")
             yield labelled(quads, name, parser.prefixes)
-    except (SyntaxError, MemoryError, ValueError, gzip.BadGzipFile, EOFError, zlib.error) as error:
+    except (SyntaxError, MemoryError, ValueError) as error:
         raise Failure(_explain(name, error, feed.line)) from None
 
 
@@ -92,11 +91,11 @@ class _Feed:
         return piece
 
 
-def _opened(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
+def _opened(name: str, chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
     """The beginning of the document, and all of it, unzipped and with any byte order mark obeyed."""
     head, rest = peek(iter(chunks), 2)
     if head == b"\x1f\x8b":
-        head, rest = peek(chunks_of(gzip.GzipFile(fileobj=as_stream(rest))), 2)
+        head, rest = peek(gunzipped(name, rest), 2)
     if head in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         rest = map(str.encode, codecs.iterdecode(rest, "utf-16"))
     stream = as_stream(rest)
