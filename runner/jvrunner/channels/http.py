@@ -5,7 +5,7 @@ import hmac
 import json
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from time import monotonic
 from typing import Any, TypeVar
@@ -171,12 +171,13 @@ class Sender:
         media_type: str = "text/plain",
     ) -> None:
         headers = {"Jvrunner-Sequence": str(self._number), "Jvrunner-Kind": kind, "Content-Type": media_type}
+        headers["Content-Length"] = str(len(body))
         silence, pause, failing_since = SILENCE_SECONDS + len(body) / 1e7, 0.0, None
         while True:
             try:
                 async with (
                     asyncio.timeout(silence),
-                    session.post(self._url, data=_Body(body), headers=headers, timeout=_CONNECTING) as answer,
+                    session.post(self._url, data=_slices(body), headers=headers, timeout=_CONNECTING) as answer,
                 ):
                     status, text = answer.status, await answer.text()
                 break
@@ -199,18 +200,8 @@ class Sender:
 _CONNECTING = aiohttp.ClientTimeout(sock_connect=5)
 
 
-class _Body(aiohttp.Payload):
+async def _slices(body: bytes | memoryview) -> AsyncIterator[memoryview]:
     """Written in slices, so that the socket's buffer never holds a second copy of a large message."""
-
-    _autoclose = True
-
-    def __init__(self, body: bytes | memoryview) -> None:
-        super().__init__(memoryview(body))
-        self._size = len(body)
-
-    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
-        return str(self._value, encoding, errors)
-
-    async def write(self, writer: aiohttp.abc.AbstractStreamWriter) -> None:
-        for start in range(0, len(self._value), _LARGE):
-            await writer.write(self._value[start : start + _LARGE])
+    view = memoryview(body)
+    for start in range(0, len(view), _LARGE):
+        yield view[start : start + _LARGE]
