@@ -1,16 +1,16 @@
 """Child processes that do not outlive the runner."""
 
 import asyncio
-import ctypes
 import os
 import signal
+import socket
 import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from functools import partial
+from pathlib import Path
 from typing import Any
 
-_PR_SET_PDEATHSIG = 1
+_LAUNCHER = Path(__file__).with_name("launcher.py")
 
 
 async def start_child(command: Sequence[str], **options: Any) -> asyncio.subprocess.Process:
@@ -18,10 +18,29 @@ async def start_child(command: Sequence[str], **options: Any) -> asyncio.subproc
 
     On Linux the kernel kills it when the runner dies, even by `kill -9`.
     """
-    if sys.platform == "linux":
-        options["preexec_fn"] = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
     options.setdefault("stdin", asyncio.subprocess.DEVNULL)
+    if sys.platform == "linux":
+        return await _launch(command, **options)
     return await asyncio.create_subprocess_exec(*command, process_group=0, **options)
+
+
+async def _launch(command: Sequence[str], pass_fds: Sequence[int] = (), **options: Any) -> asyncio.subprocess.Process:
+    ours, theirs = socket.socketpair()
+    with ours:
+        with theirs:
+            launcher = [sys.executable, "-I", "-S", str(_LAUNCHER), str(os.getpid()), str(theirs.fileno())]
+            process = await asyncio.create_subprocess_exec(
+                *launcher, *command, process_group=0, pass_fds=[*pass_fds, theirs.fileno()], **options
+            )
+        ours.setblocking(False)
+        try:
+            # The launcher's end closes as it becomes the program.
+            if error := await asyncio.get_running_loop().sock_recv(ours, 16):
+                raise OSError(int(error), os.strerror(int(error)), command[0])
+        except BaseException:
+            await end_group(process)
+            raise
+    return process
 
 
 @asynccontextmanager
