@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from jvrunner import Failure, Processor, counted
 from jvrunner_processors.rdf.quads import Budget, document_of, labelled
 from jvrunner_processors.rdf.shapes import SH, Shapes
+from jvrunner_processors.rdf.stack import call_on_stack
 
 _SEVERITIES = ["info", "warning", "violation"]
 _MOST_SHOWN = 5
@@ -70,12 +71,13 @@ async def _validate(shapes: Shapes, quads: Batches, severity: str) -> tuple[bool
         except BaseException as error:  # A panic of the engine is no Exception.
             verdict.set_exception(error)
 
-    # A stack takes memory only as it is used.
-    usual = threading.stack_size(min(_HALF_OF_MEMORY, 2**24 + 2**14 * sum(map(len, quads))))
-    try:
-        threading.Thread(target=work, daemon=True).start()
-    finally:
-        threading.stack_size(usual)
+    def work_on_large_stack() -> None:
+        try:
+            call_on_stack(min(_HALF_OF_MEMORY, 2**24 + 2**14 * sum(map(len, quads))), work)
+        except OSError as error:
+            verdict.set_exception(error)
+
+    threading.Thread(target=work_on_large_stack, daemon=True).start()
     return await asyncio.wrap_future(verdict)
 
 

@@ -11,8 +11,13 @@ CAPACITY = 8 * 2**20
 """The weight at which producers wait: 8 MB, or 32,768 messages."""
 _MOST_AT_ONCE = CAPACITY // 4
 
-# Until glibc has seen a larger block freed, it hands each message's memory back, only to fault it in for the next.
-bytes(2 * CAPACITY)
+
+def tune_allocator() -> None:
+    """For a process that is jvrunner's own.
+
+    Until glibc has seen a larger block freed, it hands each message's memory back, only to fault it in for the next.
+    """
+    bytes(2 * CAPACITY)
 
 
 class BrokenChannel(Exception):

@@ -2,7 +2,10 @@
 
 import gc
 import io
+import logging
 import sys
+
+from jvrunner.channels.inbox import tune_allocator
 
 
 def main() -> None:
@@ -10,6 +13,7 @@ def main() -> None:
     gc.disable()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Data is UTF-8, whatever the locale.
+    logging.getLogger("rdflib").addHandler(logging.NullHandler())  # Its complaints may quote secrets.
     from jvrunner.cli.app import app
 
     app(prog_name="jvrunner")
@@ -19,3 +23,4 @@ def started() -> None:
     """Call before any long work."""
     gc.freeze()
     gc.enable()
+    tune_allocator()

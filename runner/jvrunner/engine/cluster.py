@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import jvrunner_folders
+from jvrunner.channels.inbox import tune_allocator
 from jvrunner.diagnostics import Diagnostic, InvalidPipeline, Location, shown_path
 from jvrunner.engine.remote import HostLost, ServedHost
 from jvrunner.engine.settings import Settings
@@ -31,8 +32,19 @@ _ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 async def connect(address: str, plan: Plan) -> AsyncIterator["Cluster"]:
     """`address` is as for `ray.init`, "auto" included. "" is RAY_ADDRESS, or else a Ray of this run's own."""
     address = address or os.environ.get("RAY_ADDRESS", "local")
-    for name, value in (_QUIET | (_ON_LOOPBACK if address == "local" else {})).items():
-        os.environ.setdefault(name, value)
+    settings = _QUIET | (_ON_LOOPBACK if address == "local" else {})
+    added = {name: value for name, value in settings.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        async with _joined(address, plan) as cluster:
+            yield cluster
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
+@asynccontextmanager
+async def _joined(address: str, plan: Plan) -> AsyncIterator["Cluster"]:
     try:
         ray = await asyncio.to_thread(__import__, "ray")
     except ImportError:
@@ -131,6 +143,7 @@ class _Actor:
         self, name: str, pickled: bytes, settings: Settings, files: dict[Path, bytes], spread: bool
     ) -> None:
         ray: Any = __import__("ray")
+        tune_allocator()
         self._root = Path(tempfile.mkdtemp(prefix="jvrunner-plugins-"))
         await asyncio.to_thread(self._write, files)
         plan: Plan = await asyncio.to_thread(pickle.loads, pickled)

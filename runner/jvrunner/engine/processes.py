@@ -16,6 +16,7 @@ from functools import partial
 from itertools import count
 from typing import Any
 
+from jvrunner.channels.inbox import tune_allocator
 from jvrunner.diagnostics import InvalidPipeline
 from jvrunner.engine.children import end_group, how_it_ended, start_child
 from jvrunner.engine.remote import HostLost, ServedHost
@@ -102,6 +103,7 @@ def _serve(connection: socket.socket, loop: asyncio.AbstractEventLoop) -> None:
 
 
 def _main() -> None:
+    tune_allocator()
     connection = socket.socket(fileno=int(sys.argv[1]))
     connection.set_inheritable(False)
     # A service manager signals every process at once, but stopping in good order is the parent's job.

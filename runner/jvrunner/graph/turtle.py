@@ -1,6 +1,5 @@
 """Reads Turtle with rdflib's parser, keeping the line of each statement."""
 
-import logging
 import re
 import warnings
 from bisect import bisect
@@ -13,13 +12,12 @@ from rdflib.plugins.parsers.notation3 import BadSyntax, RDFSink, SinkParser
 from rdflib.term import Node
 
 from jvrunner.diagnostics import Location, shown_path
+from jvrunner.graph.borrowing import borrowing_rdflib
 from jvrunner.graph.description import Description, Origin
 from jvrunner.graph.vocabulary import PREFIXES
 
-# rdflib logs each ill-typed literal, value and traceback included. Validation reports those instead.
-logging.getLogger("rdflib").addHandler(logging.NullHandler())
 
-
+@borrowing_rdflib()
 def read_turtle(description: Description, path: Path, text: str, *, library: bool = False) -> None:
     parser = _Parser(description, path, text, library)
     try:

@@ -1,8 +1,5 @@
 """Tools for processors of tables. Importing this imports pyarrow."""
 
-import sys
-from importlib.util import find_spec
-
 from jvrunner.rows.empty import at_least_empty
 from jvrunner.rows.origins import lines_of, select, source_of, traced, traced_like
 from jvrunner.rows.text import as_text, bytes_of, concatenate, csv_lines, defused, joined, json_lines, json_values
@@ -23,7 +20,3 @@ __all__ = [
     "traced",
     "traced_like",
 ]
-
-# pyarrow looks for dateutil anew at each Python value that it converts, which takes longer than most kernels.
-if "dateutil" not in sys.modules and find_spec("dateutil") is None:
-    sys.modules["dateutil"] = None  # type: ignore[assignment]
