@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from jvrunner.diagnostics import Diagnostic, Failure, InvalidPipeline, Location, quoted, shown_path
+from jvrunner.diagnostics import Diagnostic, Failure, InvalidPipeline, Location, is_url, quoted, shown_path
 from jvrunner.engine.commit.staging import Staging
 from jvrunner.engine.coordinator import Coordinator
 from jvrunner.engine.settings import Settings
@@ -71,6 +71,10 @@ def load(file: File, options: Options) -> Pipeline:
     # rdflib stays out of the processes that only host processors.
     from jvrunner.checking import check
 
+    for path in (options.rejects, options.provenance):
+        if path is not None and is_url(path):
+            message = f"cannot write to {path}: this takes a local path, not a URL"
+            raise InvalidPipeline([Diagnostic(Location(shown_path(Path(file))), "wrong-value", message)])
     pipeline = check(Path(file), _as_text(options.parameters)).pipeline()
     if options.max_rejected is not None:
         pipeline = _limited(pipeline, str(options.max_rejected))

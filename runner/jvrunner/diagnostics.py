@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -82,6 +83,11 @@ def shown_path(path: Path) -> str:
     """`path` from the working directory if it lies within it, so that terminals can link to it."""
     absolute, here = Path(os.path.normpath(path.absolute())), Path.cwd()
     return str(absolute.relative_to(here) if absolute.is_relative_to(here) else absolute)
+
+
+def is_url(path: str | os.PathLike[str]) -> bool:
+    """Whether what is given as a path starts like `s3://`, even after `Path` has made one slash of the two."""
+    return re.match(r"\s*[a-z][a-z0-9+.-]+:/", os.fspath(path), re.IGNORECASE) is not None
 
 
 def counted(count: int, unit: str) -> str:

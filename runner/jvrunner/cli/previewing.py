@@ -12,7 +12,6 @@ from jvrunner.cli.terminal import aligned, printable
 from jvrunner.diagnostics import did_you_mean
 from jvrunner.engine.summary import Summary
 from jvrunner.pipeline import Pipeline
-from jvrunner.testing.doubles import rows_of, tapped
 
 _CELL_WIDTH = 40
 ROWS_SHOWN = {"minimal": 0, "peek": 10, "exhaustive": sys.maxsize}
@@ -52,18 +51,24 @@ class Taps:
         """Print what was kept. Returns the summary without the taps."""
         stream = sys.stdout if self.dry_run else sys.stderr
         for (name, writer), messages in self.kept.items():
-            title = self.pipeline.steps[name].title + f', writer "{writer}"' * (writer != "output")
+            title = self.pipeline.steps[name].title
+            if writer != "output":
+                title += f', writer "{writer}"'
             for line in (title, *(f"  {line}" for line in _shown(messages, self.limit)), ""):
                 print(printable(self.pipeline.secrets.redact(line)), file=stream)
         stream.flush()
         return replace(summary, processors={name: t for name, t in summary.processors.items() if t.kind != "tap"})
 
     def _tap(self, writers: list[tuple[str, str]]) -> None:
+        from jvrunner.testing.doubles import tapped
+
         self.kept = {writer: [] for writer in writers}
         self.pipeline = tapped(self.pipeline, self.kept, self.limit)
 
 
 def _shown(messages: list[Any], limit: int) -> Iterator[str]:
+    from jvrunner.testing.doubles import rows_of
+
     first = messages[0] if messages else None
     if not messages:
         yield "(nothing)"

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from rdflib.term import Node
 
+from jvrunner.diagnostics import is_url
 from jvrunner.graph.vocabulary import JVM
 from jvrunner.schema import Expression
 from jvrunner.schema.cells import CellRange
@@ -18,7 +19,9 @@ from jvrunner.schema.patterns import to_re2
 def _path(text: str, folder: Path) -> Path:
     if not text.strip() or "\0" in text:
         raise ValueError("that is no file's name")
-    if re.match(r"https?://", text, re.IGNORECASE):
+    if text.startswith("file://"):
+        text = unquote(urlsplit(text).path)
+    elif is_url(text):
         raise ValueError("this takes a local path, not a URL")
     return Path(os.path.normpath(folder / os.path.expanduser(text)))  # noqa: PTH111 (Path's raises for "~x")
 
@@ -31,9 +34,8 @@ def _url(text: str, _: Path) -> str:
 
 
 def _location(text: str, folder: Path) -> Path | str:
-    if text.startswith("file://"):
-        return _path(unquote(urlsplit(text).path), folder)
-    return _url(text, folder) if "://" in text else _path(text, folder)
+    is_remote = "://" in text and not text.startswith("file://")
+    return _url(text, folder) if is_remote else _path(text, folder)
 
 
 def _iri(text: str, _: Path) -> str:

@@ -1,4 +1,4 @@
-"""Tests a processor or a pipeline with its sources and loaders replaced. Nothing is stored."""
+"""Tests a processor or a pipeline with its sources and loaders replaced, and a target against its contract."""
 
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -6,9 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from jvrunner import api
+from jvrunner.testing.contract import OutageContract, RejectionContract, StreamContract, TargetContract
 from jvrunner.testing.dry_run import Given, Outcome, run_with_doubles
+from jvrunner.testing.preamble import preamble
 
-__all__ = ["Outcome", "check", "run_pipeline", "run_processor"]
+__all__ = [
+    "OutageContract",
+    "Outcome",
+    "RejectionContract",
+    "StreamContract",
+    "TargetContract",
+    "check",
+    "run_pipeline",
+    "run_processor",
+]
 
 
 def run_pipeline(
@@ -28,15 +39,11 @@ def run_processor(
 
     `given` has the messages for its reader, or those for each by name. The outcome has what it wrote, by writer.
     """
-    from jvrunner.graph import describe_library
     from jvrunner.testing.cases import find_cases
 
-    files = [Path(imports).absolute()] if imports else []
-    lines = [f"@prefix {prefix}: <{iri}> ." for prefix, iri in describe_library(files)[0].prefixes.items()]
-    lines += [f"<> owl:imports <{file.as_uri()}> ." for file in files]
     # Here, so that a relative path in `processor` means what it does to the caller.
     with tempfile.NamedTemporaryFile("w", dir=".", prefix=".", suffix=".ttl", encoding="utf-8") as file:
-        file.write(f"{' '.join(lines)} <urn:subject> a jvm:Test ; jvm:subject {processor} .")
+        file.write(f"{preamble([imports] if imports else [])} <urn:subject> a jvm:Test ; jvm:subject {processor} .")
         file.flush()
         (case,) = [case for case in find_cases(Path(file.name)) if case.name == "<urn:subject>"]
     return run_with_doubles(case.pipeline, given if isinstance(given, Mapping) else {"": given}, whole=False)
