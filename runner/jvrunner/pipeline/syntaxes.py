@@ -1,7 +1,6 @@
 """Reads the values whose declaration gives them a `jvm:syntax`. Each raises ValueError with the reason."""
 
 import os
-import re
 from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -10,7 +9,7 @@ from rdflib.term import Node
 
 from jvrunner.diagnostics import is_url
 from jvrunner.graph.vocabulary import JVM
-from jvrunner.schema import Expression
+from jvrunner.schema import Expression, duration
 from jvrunner.schema.cells import CellRange
 from jvrunner.schema.encodings import codec_name
 from jvrunner.schema.patterns import to_re2
@@ -47,18 +46,6 @@ def _iri(text: str, _: Path) -> str:
         raise ValueError(f"it is not an absolute IRI: {error}") from None
 
 
-def _seconds(text: str, _: Path) -> float:
-    units = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(ms|[smhdw])?", text.strip().lower())
-    if iso := re.fullmatch(r"P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?)?", text.strip()):
-        seconds = sum(float(part or 0) * units[unit] for part, unit in zip(iso.groups(), "dhms", strict=True))
-    else:
-        seconds = float(match[1]) * units[match[2] or "s"] if match else 0
-    if seconds <= 0:
-        raise ValueError('write a duration as seconds, or like "500ms", "30s", "5m", "2h", "7d"')
-    return seconds
-
-
 def _cells(demand: str = "", test: Callable[[CellRange], bool] = bool) -> Callable[[str, Path], CellRange]:
     def read(text: str, _: Path) -> CellRange:
         if not test(cells := CellRange.parse(text)):
@@ -80,7 +67,7 @@ SYNTAXES: dict[Node | None, Callable[[str, Path], object]] = {
     JVM.Location: _location,
     JVM.Iri: _iri,
     JVM.Encoding: lambda text, _: codec_name(text),
-    JVM.Duration: _seconds,
+    JVM.Duration: lambda text, _: duration(text).total_seconds(),
     JVM.Regex: lambda text, _: to_re2(text),
     JVM.Condition: _condition,
     JVM.CellRange: _cells(),

@@ -6,14 +6,16 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
+from jvrunner.schema import durations
 from jvrunner_processors.lake.store import times
 
 FUNCTIONS = ("MEAN", "MIN", "MAX", "COUNT", "FIRST", "LAST", "MODE", "SUM", "MEDIAN", "STDDEV", "SPREAD")
 OPERATORS = ("=", "!=", "<", "<=", ">", ">=", "=~", "!~")
 FILLS = ("none", "null", "previous", "linear")
-UNITS = {"w": 604_800 * 10**6, "d": 86_400 * 10**6, "h": 3600 * 10**6, "m": 60 * 10**6, "s": 10**6, "ms": 1000}
+_MICROSECOND = timedelta(microseconds=1)
+UNITS = {unit: length // _MICROSECOND for unit, length in durations.UNITS.items()}
 MOST_CONDITIONS = 200
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -103,10 +105,12 @@ def moment(text: str) -> int:
 
 
 def interval(text: str) -> int:
-    match = re.fullmatch(rf"([0-9]{{1,15}})({'|'.join(UNITS)})", text.strip())
-    if not match or not 0 < (length := int(match[1]) * UNITS[match[2]]) <= times.LATEST:
-        raise ValueError("digits and ms, s, m, h, d or w, like 15m")
-    return length
+    # A bare number would be seconds here, but is milliseconds elsewhere in a query.
+    if re.fullmatch(rf"[0-9]{{1,15}}({'|'.join(UNITS)})", text.strip()):
+        with suppress(ValueError):
+            if (length := durations.duration(text) // _MICROSECOND) <= times.LATEST:
+                return length
+    raise ValueError("digits and ms, s, m, h, d or w, like 15m")
 
 
 def spelled_interval(length: int) -> str:
