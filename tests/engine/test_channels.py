@@ -74,7 +74,7 @@ def test_a_message_is_what_it_was_when_sent(across):
     ]
 
 
-@pytest.mark.parametrize("call", ["send({1})", "send([object()])", "send_many([1, datetime.date.min])"])
+@pytest.mark.parametrize("call", ["send({1})", "send([object()])", "send_many([1, range(2)])"])
 def test_other_values_are_refused(project, kind, call):
     turtle = f"<a> a {probe('Script', f'await self.get_writer().{call}')} . <b> a {COLLECT} ."
     assert "a message cannot hold a" in project.failure(turtle + channel("a", "b", kind))

@@ -1,11 +1,16 @@
 """Deals the messages of one channel out among the replicas of its consumer."""
 
+import math
+from datetime import datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
 from zlib import crc32
 
 from jvrunner.channels.inbox import Feed
 from jvrunner.channels.messages import Mark, Parcel, is_batch, pack
 from jvrunner.diagnostics import Failure
+
+_EPOCH = datetime(1970, 1, 1)
 
 
 class Dealer:
@@ -78,4 +83,19 @@ class Dealer:
 
 def _hash(value: object) -> int:
     """The same in every process, which Python's own hash of a string is not."""
-    return crc32(ascii(int(value) if isinstance(value, float) and value.is_integer() else value).encode())
+    return crc32(ascii(_canonical(value)).encode())
+
+
+def _canonical(value: object) -> object:
+    """One spelling for values that are equal, like 2, 2.0 and 2.00, or one instant in two zones."""
+    if (isinstance(value, float) and math.isnan(value)) or (isinstance(value, Decimal) and value.is_nan()):
+        return "nan"
+    if isinstance(value, int | float | Decimal):
+        return hash(value)
+    if isinstance(value, time):
+        value = datetime.combine(_EPOCH, value)
+    if isinstance(value, datetime):
+        return value.replace(tzinfo=None) - _EPOCH - (value.utcoffset() or timedelta(0))
+    if isinstance(value, list):
+        return [_canonical(member) for member in value]
+    return value

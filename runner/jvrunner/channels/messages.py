@@ -1,10 +1,16 @@
 """What a message may be, what it weighs, and how it is written on the wire."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import msgpack
+
+from jvrunner.channels.times import iso_text, parse_duration, parse_with_zone, with_zone
 
 MSGPACK = "application/vnd.msgpack"
 ARROW = "application/vnd.apache.arrow.stream"
@@ -15,6 +21,14 @@ FIXED = frozenset({int, float, bool, type(None)})
 SIZED = frozenset({str, bytes})
 
 _BIG_INTEGER, _RECORD_BATCH = 1, 2
+# The extensions that travel as text: their type, how to write it and how to read it. A datetime is also a date.
+_TEXTUAL: dict[int, tuple[type, Callable[[Any], str], Callable[[str], object]]] = {
+    3: (datetime, with_zone, partial(parse_with_zone, datetime)),
+    4: (date, iso_text, date.fromisoformat),
+    5: (time, with_zone, partial(parse_with_zone, time)),
+    6: (timedelta, iso_text, parse_duration),
+    7: (Decimal, str, Decimal),
+}
 
 
 @dataclass(slots=True)
@@ -107,7 +121,7 @@ def decode(media_type: str, body: bytes) -> Parcel:
 def _all_integers(messages: list[Any]) -> bool:
     # Adding them up is five times as fast as asking each for its type.
     if messages and type(messages[0]) is int:
-        with suppress(TypeError, OverflowError):
+        with suppress(TypeError, ArithmeticError):
             return type(sum(messages)) is int
     return False
 
@@ -118,7 +132,10 @@ def _to_msgpack(value: object) -> bytes:
 
 
 def _from_msgpack(body: bytes) -> Any:
-    return msgpack.unpackb(body, ext_hook=_from_extension, strict_map_key=False, unicode_errors="surrogatepass")
+    # Other languages write their instants as MessagePack's own timestamps, which `timestamp=3` reads as datetimes.
+    return msgpack.unpackb(
+        body, ext_hook=_from_extension, timestamp=3, strict_map_key=False, unicode_errors="surrogatepass"
+    )
 
 
 def _to_extension(value: Any) -> msgpack.ExtType:
@@ -127,10 +144,16 @@ def _to_extension(value: Any) -> msgpack.ExtType:
     if is_batch(value):
         return msgpack.ExtType(_RECORD_BATCH, bytes(_write_batches([value])))
     kind = type(value).__name__
+    for code, (base, write, read) in _TEXTUAL.items():
+        if isinstance(value, base):
+            text = write(value)
+            if type(value) is not base and read(text) != value:
+                raise TypeError(f"a message cannot hold a {kind} that is more exact than a {base.__name__}; round it")
+            return msgpack.ExtType(code, text.encode())
     hint = "; send a table as send_many(table.to_batches())" if kind == "Table" else ""
     raise TypeError(
-        f"a message cannot hold a {kind}: it is None, a bool, int, float, str or bytes, "
-        f"a list or dict of these, or an Arrow record batch{hint}"
+        f"a message cannot hold a {kind}: it is None, a bool, int, float, Decimal, str, bytes, "
+        f"date, time, datetime or timedelta, a list or dict of these, or an Arrow record batch{hint}"
     )
 
 
@@ -139,7 +162,13 @@ def _from_extension(code: int, data: bytes) -> object:
         return int.from_bytes(data, signed=True)
     if code == _RECORD_BATCH:
         return _read_batches(data)[0]
-    raise ValueError(f"unknown extension type {code}")
+    if code not in _TEXTUAL:
+        raise ValueError(f"unknown extension type {code}")
+    kind, _, read = _TEXTUAL[code]
+    try:
+        return read(data.decode())
+    except ArithmeticError:
+        raise ValueError(f"extension type {code} holds no {kind.__name__}") from None
 
 
 def _write_batches(batches: list[Any]) -> memoryview:

@@ -1,12 +1,12 @@
 """Shows what comes out of each processor, for `--preview` and the debugging flags."""
 
-import json
 import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from jvrunner.channels.text import as_json
 from jvrunner.cli.options import INVALID, leave
 from jvrunner.cli.terminal import aligned, printable
 from jvrunner.diagnostics import did_you_mean
@@ -83,7 +83,7 @@ def _shown(messages: list[Any], limit: int) -> Iterator[str]:
         text = "".join(each.get("text") or each.get("data", b"").decode(errors="replace") for each in messages)
         yield from (line[: 4 * _CELL_WIDTH] for line in text.splitlines()[:limit])
     else:
-        yield from (json.dumps(each, ensure_ascii=False, default=str) for each in rows_of(messages)[:limit])
+        yield from (as_json(each) for each in rows_of(messages)[:limit])
 
 
 def _cell(value: object) -> str:

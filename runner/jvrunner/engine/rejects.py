@@ -1,12 +1,12 @@
 """Rows that cannot be used are counted and kept, never just dropped."""
 
-import json
 import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from jvrunner.channels.messages import is_batch
+from jvrunner.channels.text import as_json
 from jvrunner.secrets import Secrets
 
 _EXAMPLES = 3
@@ -36,7 +36,7 @@ class Rejection:
 
         rows, value = self.rows, self.value
         if not is_batch(rows):
-            text = rows if isinstance(rows, str) else json.dumps(rows, ensure_ascii=False, default=repr)
+            text = rows if isinstance(rows, str) else as_json(rows)
             value = rows.get(self.column) if value is None and isinstance(rows, dict) else value
             rows, value = (
                 pa.record_batch({"": [text]}),

@@ -63,6 +63,8 @@ def unified(name: str, items: Iterable[Any]) -> Iterator[Any]:
 
 
 def _common(one: pa.DataType, other: pa.DataType) -> pa.DataType:
+    if pa.float64() in (one, other) and (pa.types.is_decimal(one) or pa.types.is_decimal(other)):
+        return pa.string()
     try:
         return pa.unify_schemas([pa.schema({"": one}), pa.schema({"": other})], promote_options="permissive").types[0]
     except pa.ArrowException:

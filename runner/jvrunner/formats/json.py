@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from decimal import Decimal
 from itertools import chain, islice
 from typing import Any
 
@@ -13,7 +14,9 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from jvrunner import Failure, Rejection, did_you_mean, quoted
+from jvrunner.channels.text import as_json, scalar_text
 from jvrunner.formats.headers import folded, positions_of
+from jvrunner.formats.message_columns import BEYOND_JSON, nests_beyond_json, typed_column
 from jvrunner.rows import traced
 from jvrunner.values.arrays import is_huge
 
@@ -171,17 +174,21 @@ def _batch(name: str, numbered: dict[int, Any], numeric: Collection[str]) -> Ite
 def _column(values: list[Any], numeric: bool) -> pa.Array:
     """Text, if the values have no one type."""
     kinds = set(map(type, values)) - {type(None)}
-    if len(kinds) < 2 or kinds == {int, float}:
+    if kinds & BEYOND_JSON:
+        if (typed := typed_column(values)) is not None:
+            return typed
+    elif len(kinds) < 2 or kinds == {int, float}:
         with suppress(pa.ArrowException, OverflowError, UnicodeError):
-            if not kinds & {list, dict} or max(map(_depth, values)) < MAX_DEPTH:
+            if not kinds & {list, dict} or (max(map(_depth, values)) < MAX_DEPTH and not nests_beyond_json(values)):
                 return pa.array(values)
     if numeric:
         # Beside text like "1,5", the number 1.234 would pass for a thousand and more. 1.2340 cannot.
-        values = [
-            f"{each}0" if type(each) is float and repr(each)[-4:-3] == "." and "e" not in repr(each) else each
-            for each in values
-        ]
+        values = [f"{each}0" if _has_three_decimals(each) else each for each in values]
     return pa.array(map(_text, values), pa.string())
+
+
+def _has_three_decimals(value: object) -> bool:
+    return type(value) in (float, Decimal) and re.fullmatch(r"-?\d+\.\d{3}", str(value)) is not None
 
 
 def _depth(value: Any) -> int:
@@ -194,7 +201,8 @@ def _depth(value: Any) -> int:
 def _text(value: Any) -> str | None:
     if value is None:
         return None
-    text = (
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=repr)
-    )
+    if isinstance(value, list | dict):
+        text = as_json(value, compact=True)
+    else:
+        text = json.dumps(value) if isinstance(value, int | float) else scalar_text(value)
     return text.encode(errors="backslashreplace").decode()

@@ -1,11 +1,11 @@
 """Messages of any kind as lines of text."""
 
-import base64
-import json
-import math
+from datetime import date, time, timedelta
+from decimal import Decimal
 from typing import Any
 
 from jvrunner import is_batch
+from jvrunner.channels.text import as_json, scalar_text
 
 
 def as_lines(messages: list[Any], *, bare_text: bool) -> bytes:
@@ -22,27 +22,6 @@ def _line(message: Any, bare_text: bool) -> bytes:
         return joined(json_lines(message))
     if bare_text and isinstance(message, bytes):
         return message + b"\n"
-    if not (bare_text and isinstance(message, str)):
-        try:
-            message = _encoder.encode(message)
-        except ValueError:
-            message = _encoder.encode(_finite(message))
-    return f"{message}\n".encode(errors="backslashreplace")
-
-
-def _plain(value: Any) -> object:
-    if is_batch(value):
-        return value.to_pylist()
-    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
-
-
-def _finite(value: Any) -> object:
-    """JSON has only null for what is not a finite number."""
-    if isinstance(value, dict):
-        return {key: _finite(member) for key, member in value.items()}
-    if isinstance(value, list) or is_batch(value):
-        return [_finite(member) for member in (value.to_pylist() if is_batch(value) else value)]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-_encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain)
+    is_bare = bare_text and isinstance(message, str | date | time | timedelta | Decimal)
+    text = scalar_text(message) if is_bare else as_json(message)
+    return f"{text}\n".encode(errors="backslashreplace")

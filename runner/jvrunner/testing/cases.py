@@ -3,7 +3,6 @@
 import difflib
 import json
 from dataclasses import dataclass
-from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from rdflib import RDFS, Literal, URIRef
 from rdflib.term import Node
 
 from jvrunner import api
+from jvrunner.channels.text import as_json, scalar_text
 from jvrunner.checking import check
 from jvrunner.diagnostics import Diagnostic, InvalidPipeline, Location, counted
 from jvrunner.engine.summary import RunFailed
@@ -134,20 +134,40 @@ def _data(description: Description, node: Node) -> tuple[str, Any]:
             location = description.origin(node, JVM.json).location
             raise InvalidPipeline([Diagnostic(location, "wrong-value", f"jvm:json is not JSON: {error}")]) from None
     members = description.members(node if description.is_list(node) else description.value(node, JVM.messages))
-    values = [member.toPython() if isinstance(member, Literal) else str(member) for member in members]
-    return at, [float(value) if isinstance(value, Decimal) else value for value in values]
+    try:
+        return at, [_message(member) for member in members]
+    except ArithmeticError:
+        problem = "a jvm:numeric of the test is not a number"
+        raise InvalidPipeline([Diagnostic(description.origin(node).location, "wrong-value", problem)]) from None
+
+
+def _message(term: Node) -> Any:
+    if not isinstance(term, Literal):
+        return str(term)
+    if term.datatype == JVM.numeric:
+        return Decimal(str(term))
+    # Turtle's plain 1.5 is an xsd:decimal, but stands for a float.
+    value = term.toPython()
+    return float(value) if isinstance(value, Decimal) else value
 
 
 def _spelled(value: Any) -> str:
-    """Values that a test would write alike are spelled alike: 2 and 2.0, a date and its text."""
+    """Values that a test would write alike are spelled alike: 2, 2.0 and 2.00, a date and its text."""
 
     def plain(part: Any) -> Any:
         if isinstance(part, dict):
-            return {str(key): plain(member) for key, member in part.items()}
+            return {scalar_text(key): plain(part[key]) for key in sorted(part, key=scalar_text)}
         if isinstance(part, list):
             return list(map(plain, part))
-        if isinstance(part, date):
-            return part.isoformat().replace("+00:00", "Z")
-        return int(part) if isinstance(part, float) and part.is_integer() else part
+        if isinstance(part, float | Decimal):
+            return _plain_number(part)
+        return part
 
-    return json.dumps(plain(value), ensure_ascii=False, sort_keys=True, default=str)
+    return as_json(plain(value))
+
+
+def _plain_number(value: float | Decimal) -> int | Decimal | str:
+    number = Decimal(str(value))
+    if not number.is_finite():
+        return str(number)
+    return int(value) if value == int(value) else Decimal(f"{number:f}".rstrip("0"))
