@@ -45,5 +45,6 @@ def small_blocks(monkeypatch):
 
 
 def pytest_make_parametrize_id(val, argname):
-    """Archives hold the time, and parallel workers must agree on the names of tests."""
-    return argname if isinstance(val, bytes) else None
+    """Parallel workers must agree on the names of tests, but archives hold the time and pickles vary."""
+    varies = isinstance(val, bytes) or (isinstance(val, str) and "probe:pickled" in val)
+    return argname if varies else None

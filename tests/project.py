@@ -1,4 +1,4 @@
-"""A user's folder, and the ways in which a user runs what is in it."""
+"""A user's folder, and the ways in which a user runs what is in it. probes.py puts Python into its pipelines."""
 
 import csv
 import json
@@ -124,7 +124,7 @@ class Project:
 
 
 def probe(kind, code, more=""):
-    """One of the test plugins, doing `code`."""
+    """One of the test plugins, doing `code`. New tests use probes.py instead."""
     return f"probe:{kind} ; probe:code {literal(code)}" + f" ; {more}" * bool(more)
 
 

@@ -1,6 +1,8 @@
-"""Processors that do what a test writes into the pipeline, as Python."""
+"""The processors behind tests/probes.py."""
 
+import base64
 import importlib
+import pickle
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,39 +17,48 @@ def names(code):
     return {"Path": Path} | {name: importlib.import_module(m) for name, m in MODULES.items() if f"{name}." in code}
 
 
+def load(pickled):
+    return pickle.loads(base64.b64decode(pickled))
+
+
 @dataclass
 class Emit(jvrunner.Processor):
-    """Sends what an expression yields."""
-
+    pickled: str
     code: str
 
     async def run(self):
-        for message in eval(self.code, names(self.code)):
+        messages = eval(self.code, names(self.code)) if self.code else load(self.pickled)
+        for message in messages() if callable(messages) else messages:
             await self.get_writer().send(message)
 
 
 @dataclass
 class Map(jvrunner.Processor):
-    """Sends the value of an expression over each message `x`."""
-
+    pickled: str
     code: str
 
     async def run(self):
-        function = eval(f"lambda x: {self.code}", names(self.code))
+        function = eval(f"lambda x: {self.code}", names(self.code)) if self.code else load(self.pickled)
         async for message in self.get_reader():
             await self.get_writer().send(function(message))
 
 
-@dataclass
 class Script(jvrunner.Processor):
-    """Has the code as its `run`."""
+    """Given a class, it is an instance of that. Given a function, it runs it."""
 
-    code: str
+    def __new__(cls, pickled, code):
+        if code:
+            scope = names(code)
+            exec(f"async def run(self):\n{textwrap.indent(textwrap.dedent(code), ' ')}", scope)
+        given = scope["run"] if code else load(pickled)
+        if isinstance(given, type):
+            return given()
+        processor = super().__new__(cls)
+        processor.function = given
+        return processor
 
     async def run(self):
-        scope = names(self.code)
-        exec(f"async def run(self):\n{textwrap.indent(textwrap.dedent(self.code), ' ')}", scope)
-        await scope["run"](self)
+        await self.function(self)
 
 
 @dataclass
