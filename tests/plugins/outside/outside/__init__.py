@@ -1,0 +1,1 @@
+"""A package that adds commands and languages, some of them broken."""
