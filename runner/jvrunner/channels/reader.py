@@ -1,13 +1,14 @@
 """The end of a channel that a processor reads."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from operator import length_hint
 from typing import Any
 
 from jvrunner.channels.batch_size import BatchSize
 from jvrunner.channels.inbox import Inbox
-from jvrunner.channels.messages import Mark
+from jvrunner.channels.messages import Mark, Parcel, is_batch
 
 
 class Reader:
@@ -93,6 +94,8 @@ class Reader:
                 siblings.has_taken = True
                 siblings.count += parcel.count
                 siblings.tabular |= parcel.batches > 0
+                if siblings.by_source is not None:
+                    siblings.by_source.update(_by_source(parcel))
                 self._held = parcel.messages
             elif inbox.mark and not pass_marks:
                 return False
@@ -127,6 +130,8 @@ class Readers:
         self._marked: set[Inbox] = set()
         self._ended = False
         self.count = 0
+        self.by_source: Counter[str] | None = None
+        """Where it is wanted: how much of the open transaction has come from each source."""
         self.tabular = False
         self.starving = 0
         self.inboxes = {name: Inbox(self._arrived) for name in names}
@@ -210,3 +215,13 @@ class Readers:
             return None
         self._mark, self._marked = None, set()
         return mark
+
+
+def _by_source(parcel: Parcel) -> Counter[str]:
+    counts = Counter({"": len(parcel.messages) - parcel.batches})
+    if parcel.batches:
+        from jvrunner.rows import source_of
+
+        for batch in filter(is_batch, parcel.messages):
+            counts[source_of(batch)] += batch.num_rows
+    return counts

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import socket
+from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
 
@@ -37,8 +38,8 @@ class Context:
         }
         self.writers = {name: Writer(outbox) for name, outbox in self.outboxes.items()}
         self.sources_read = SourcesRead(pipeline.secrets, checksums=settings.checksums)
-        is_told = any(pipeline.steps[source].traits.incremental for source in self.streams)
-        self.rejects = Rejects(self.name, pipeline.secrets, file, keep_for_source=is_told)
+        self._is_told = any(pipeline.steps[source].traits.incremental for source in pipeline.data_streams[step.name])
+        self.rejects = Rejects(self.name, pipeline.secrets, file, keep_for_source=self._is_told)
         self.transactions = Transactions(self.name, self._flush, self.send_mark)
         self.stop = asyncio.Event()
         self.flush: Callable[[], Awaitable[None]] = _nothing
@@ -81,14 +82,24 @@ class Context:
             seen = sent + rejected
         return Counts(seen, rejected, sent, could_empty=self.rejects.tabular or self.is_loader or bool(self._outputs))
 
-    def end_transaction(self) -> None:
+    def stored_sources(self) -> frozenset[str]:
+        if self.readers.by_source is None or self.rejects.count_in_transaction >= self.rows_in_transaction:
+            return frozenset()
+        rejected = Counter(source for table in self.rejects.for_source for source in table["source"].to_pylist())
+        return frozenset(self.readers.by_source - rejected)
+
+    async def end_transaction(self) -> None:
         self._read_before, self._sent_before = self.readers.count, self._sent()
-        self.rejects.end_transaction()
+        if self.readers.by_source:
+            self.readers.by_source.clear()
+        await self.rejects.end_transaction()
 
     def enlist(self, kind: Callable[..., Target], arguments: tuple[Hashable, ...]) -> Target:
         if self.step.placement.replicas > 1 and not getattr(kind, "replicable", False):
             raise Fatal("it is a loader, so its replicas would overwrite each other; remove jvm:replicas")
         self.is_loader = True
+        if self._is_told and self.readers.by_source is None:
+            self.readers.by_source = Counter()
         return self._participant.enlist(kind, arguments, self)
 
     async def reject(self, rejection: Rejection) -> None:

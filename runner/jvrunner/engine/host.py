@@ -72,6 +72,7 @@ class Host:
         """Ask the endless sources to end."""
         for context in self._contexts.values():
             context.stop.set()
+        self._participant.hurry()
 
     async def close(self) -> RunFailed | None:
         """Stop whatever still runs, and drop whatever is not committed. Returns what has failed here, if anything."""
@@ -83,6 +84,8 @@ class Host:
             for inbox in context.readers.inboxes.values():
                 inbox.close()
         await self._participant.close()
+        for context in self._contexts.values():
+            await context.rejects.end_transaction()
         await self._wiring.close()
         return min(filter(None, failures), key=_is_broken_channel, default=None)
 
@@ -116,8 +119,8 @@ class Host:
     async def survey(self, scope: Scope) -> list[TargetInfo]:
         return await self._participant.survey(scope)
 
-    async def recall(self, target: int, scope: Scope) -> list[Mapping[str, str]]:
-        return await self._participant.recall(target, scope)
+    async def recall(self, target: int, scope: Scope, keys: Collection[str] | None) -> list[Mapping[str, str]]:
+        return await self._participant.recall(target, scope, keys)
 
     async def apply(self, target: int, scope: Scope, keys: Collection[str]) -> Applied:
         return await self._participant.apply(target, scope, keys)
@@ -130,11 +133,13 @@ class Host:
 
     async def committed(self, scope: Scope) -> None:
         for task in self._tasks_in(scope):
-            task.end_transaction()
+            await task.end_transaction()
 
-    async def abort(self, scope: Scope) -> None:
+    async def abort(self, scope: Scope, forget_rejects: bool) -> None:
         await self._participant.abort(scope)
         for task in self._tasks_in(scope):
+            if forget_rejects:
+                task.context.rejects.forget_transaction()
             await task.abort_transaction()
 
     def _tasks_in(self, scope: Scope) -> list[ProcessorTask]:

@@ -99,20 +99,23 @@ class Processor:
         """Record a file or URL as read, for provenance. Give a URL's bytes to the function returned."""
         return self._jvrunner_context.sources_read.add(source)
 
-    def transaction(self, receipts: Collection[str] = ()) -> AbstractAsyncContextManager[Transaction]:
+    def transaction(
+        self, receipts: Collection[str] = (), *, combined: bool = False
+    ) -> AbstractAsyncContextManager[Transaction]:
         """For an endless source: the block is left once every target has committed what was sent in it.
 
         Each destination stores the `receipts` with the data, and one that has them already skips the data.
         An error in the block aborts the transaction. One that fails downstream raises `TransactionFailed`.
+        If it is `combined` of inputs that are then tried apart, neither its failure nor its rejected rows count.
         """
-        return _transactions(self._jvrunner_context).transaction(receipts)
+        return _transactions(self._jvrunner_context).transaction(receipts, combined=combined)
 
-    async def recall_receipts(self) -> list[Mapping[str, str]]:
-        """For an endless source: the receipts that each destination downstream has, with their notes.
+    async def recall_receipts(self, keys: Collection[str] | None = None) -> list[Mapping[str, str]]:
+        """For an endless source: the receipts that each destination downstream has, all or those among `keys`.
 
         It raises `TransactionFailed` while a target is unavailable, so it also tells when that is back.
         """
-        return await _transactions(self._jvrunner_context).recall()
+        return await _transactions(self._jvrunner_context).recall(keys)
 
     def may_combine_inputs(self) -> bool:
         """For an endless source: whether several senders' inputs may share a transaction.

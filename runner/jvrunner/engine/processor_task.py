@@ -52,16 +52,18 @@ class ProcessorTask:
 
     def report(self) -> Report | None:
         """None while a finite processor is still at work, since its counts say little until then."""
-        if not (self.context.streams or self._has_sent_all):
+        context = self.context
+        if not (context.streams or self._has_sent_all):
             return None
-        return Report(self.context.counts(), self.context.rejects.for_source[:], self._transaction_failure)
+        rejections = [table.drop_columns("row") for table in context.rejects.for_source]
+        return Report(context.counts(), rejections, self._transaction_failure, context.stored_sources())
 
-    def end_transaction(self) -> None:
+    async def end_transaction(self) -> None:
         self._transaction_failure = None
-        self.context.end_transaction()
+        await self.context.end_transaction()
 
     async def abort_transaction(self) -> None:
-        self.end_transaction()
+        await self.end_transaction()
         if self._processor:
             try:
                 await self._processor.on_abort()

@@ -1,5 +1,7 @@
 """Rows that cannot be used are counted and kept, never just dropped."""
 
+import asyncio
+import logging
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,7 +81,7 @@ class RejectsFile:
 
 
 class Rejects:
-    """What one processor has rejected. Its methods block, and are called from threads."""
+    """What one processor has rejected. The methods that take a rejection block, and are called from threads."""
 
     def __init__(self, processor: str, secrets: Secrets, file: RejectsFile, *, keep_for_source: bool) -> None:
         self._processor, self._secrets, self._file, self._keep_for_source = processor, secrets, file, keep_for_source
@@ -88,6 +90,8 @@ class Rejects:
         self.tabular = False
         self.examples: list[str] = []
         self.for_source: list[Any] = []
+        self._unwritten: list[Any] = []
+        """These wait for the end of the transaction, since its inputs may be tried again apart."""
         self.path: Path | None = None
 
     def count_in(self, rejection: Rejection) -> Any:
@@ -100,14 +104,32 @@ class Rejects:
             first = table.slice(0, _EXAMPLES - len(self.examples)).to_pylist()
             self.examples += [self._secrets.redact(in_words(reject)) for reject in first]
             if self._keep_for_source and table.num_rows:
-                self.for_source.append(table.drop_columns("row"))
+                self.for_source.append(table)
         return table
 
     def keep_in_file(self, rejection: Rejection) -> None:
         table = self.count_in(rejection)
-        if table.num_rows:
+        if not table.num_rows:
+            return
+        if self._keep_for_source:
+            self._unwritten.append(table)
+        else:
             self._file.append(table)
-            self.path = self._file.path
+        self.path = self._file.path
 
-    def end_transaction(self) -> None:
+    def forget_transaction(self) -> None:
+        self.count -= self.count_in_transaction
+        del self.examples[self.count :]
+        self._unwritten = []
+
+    async def end_transaction(self) -> None:
+        tables, self._unwritten = self._unwritten, []
         self.count_in_transaction, self.for_source = 0, []
+        try:
+            for table in tables:
+                await asyncio.to_thread(self._file.append, table)
+        except OSError as error:
+            # The transaction is decided by now, and its source tells the senders of these rows.
+            logging.getLogger("jvrunner").warning(
+                "cannot keep rejected rows in %s: %s", self._file.path, error.strerror
+            )

@@ -171,6 +171,12 @@ class Pipeline:
         return found
 
     @cached_property
+    def data_streams(self) -> Mapping[str, frozenset[str]]:
+        """Like `streams`, without the sources of which a step gets only what has been rejected."""
+        channels = tuple(channel for channel in self.channels if channel.writer != "rejected")
+        return replace(self, channels=channels).streams
+
+    @cached_property
     def stream_groups(self) -> Mapping[str, frozenset[str]]:
         """For each endless source, those whose data meets its own, however indirectly, and itself."""
         groups: dict[str, frozenset[str]] = {}

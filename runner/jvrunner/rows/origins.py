@@ -11,7 +11,7 @@ def traced(batch: pa.RecordBatch, source: str, lines: int | pa.Array) -> pa.Reco
     metadata = {key: value for key, value in (batch.schema.metadata or {}).items() if key not in (_FIRST_LINE, _LINES)}
     metadata[_SOURCE] = source.encode(errors="replace")
     if isinstance(lines, int):
-        metadata[_FIRST_LINE] = b"%d" % lines
+        metadata[_FIRST_LINE] = b"%d %d" % (lines, batch.num_rows)
     elif len(lines):
         numbers = lines.cast(pa.int64())
         metadata[_LINES] = numbers.buffers()[1].slice(8 * numbers.offset, 8 * len(numbers)).to_pybytes()
@@ -32,8 +32,10 @@ def lines_of(batch: pa.RecordBatch) -> pa.Array:
     """The source line of each row; nulls where that is not known."""
     metadata, count = batch.schema.metadata or {}, batch.num_rows
     if _FIRST_LINE in metadata:
-        first = int(metadata[_FIRST_LINE])
-        return pa.arange(first, first + count)
+        first, traced_rows = map(int, metadata[_FIRST_LINE].split())
+        # A slice or a filter keeps the metadata, though not the rows that it was about.
+        if traced_rows == count:
+            return pa.arange(first, first + count)
     if count and len(metadata.get(_LINES, b"")) == 8 * count:
         return pa.Array.from_buffers(pa.int64(), count, [None, pa.py_buffer(metadata[_LINES])])
     return pa.nulls(count, pa.int64())

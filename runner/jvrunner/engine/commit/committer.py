@@ -51,10 +51,13 @@ class Committer:
         self._conflicts.check(targets)
         return sorted(targets, key=lambda target: target.lock_order)
 
+    async def reports(self, scope: Scope) -> dict[str, Report]:
+        found = await all_of(host.call(Host.reports, scope) for host in self._hosts_in(scope))
+        return {name: report for of_host in found for name, report in of_host.items()}
+
     async def check(self, scope: Scope, *, is_whole: bool) -> list[Report]:
         """Raises for a processor that has failed or has rejected too much."""
-        found = await all_of(host.call(Host.reports, scope) for host in self._hosts_in(scope))
-        reports = {name: report for of_host in found for name, report in of_host.items()}
+        reports = await self.reports(scope)
         if any(report.failure for report in reports.values()):
             # A failure upstream leaves those downstream with half of the data, which they may well fail on.
             failures = (reports[name].failure for name in self._plan.copies if name in reports)
@@ -62,10 +65,10 @@ class Committer:
         check_rejections(self._plan, reports, is_whole=is_whole)
         return list(reports.values())
 
-    async def recall(self, scope: Scope) -> list[Mapping[str, str]]:
+    async def recall(self, scope: Scope, keys: Collection[str] | None) -> list[Mapping[str, str]]:
         recalled: list[Mapping[str, str]] = []
         for target in await self.survey(scope):
-            recalled += await self._hosts[target.host].call(Host.recall, target.number, scope)
+            recalled += await self._hosts[target.host].call(Host.recall, target.number, scope, keys)
         return recalled
 
     async def apply(self, commit: Commit, keys: Collection[str] = (), *, is_whole: bool) -> Review:
@@ -81,7 +84,8 @@ class Committer:
             if applied.rejected:
                 reports = await self.check(scope, is_whole=is_whole)
         rejections = [batch for report in reports for batch in report.rejections]
-        return Review(rejections, notes, is_repeat=bool(notes) and not commit.targets)
+        stored = frozenset(source for report in reports for source in report.stored_sources)
+        return Review(rejections, notes, is_repeat=bool(notes) and not commit.targets, stored_sources=stored)
 
     async def commit(self, commit: Commit, receipts: Receipts) -> None:
         await all_of(self._hosts[each.host].call(Host.prepare, each.number, receipts) for each in commit.targets)
@@ -93,8 +97,8 @@ class Committer:
         if commit.scope.sources:
             await all_of(host.call(Host.committed, commit.scope) for host in self._hosts_in(commit.scope))
 
-    async def abort(self, scope: Scope) -> None:
-        await all_of(host.call(Host.abort, scope) for host in self._hosts_in(scope))
+    async def abort(self, scope: Scope, *, forget_rejects: bool = False) -> None:
+        await all_of(host.call(Host.abort, scope, forget_rejects) for host in self._hosts_in(scope))
 
     async def _commit_prepared(self, commit: Commit, receipts: Receipts) -> None:
         done: list[Written] = []

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 LOCK_SECONDS = 60
 STREAM_LOCK_SECONDS = 5
+_STOPPING_SECONDS = 5
 _ROWS_A_SECOND = 10_000
 
 
@@ -48,6 +49,7 @@ class Enlistment:
         self._worker = Worker(type(target).__name__, target.on_timeout)
         self._started = False
         self._timeouts = 0
+        self._is_hurried = False
         self._free = asyncio.Event()
         self._free.set()
         self._receipts_folder = receipts_folder
@@ -72,6 +74,12 @@ class Enlistment:
         finally:
             if self._worker.frozen and not was_frozen:
                 self._timeouts += 1
+
+    def hurry(self) -> None:
+        """The run is to end, so a target that is frozen gets only a few more seconds."""
+        self._is_hurried = True
+        if seconds := self._seconds():
+            self._worker.shorten(seconds)
 
     def hold(self) -> None:
         """Keep the loaders away from the target until `release`."""
@@ -98,10 +106,12 @@ class Enlistment:
             for each in self.target.destinations()
         )
 
-    def recall(self, scope: Scope) -> list[Mapping[str, str]]:
+    def recall(self, scope: Scope, keys: Collection[str] | None) -> list[Mapping[str, str]]:
         self._lock()
         destinations = [each for each in self.target.destinations() if self._is_fed(each, scope)]
-        return [dict(self._receipts_of(each).stored_receipts()) for each in destinations]
+        if keys is not None and not keys:
+            return [{} for _ in destinations]
+        return [dict(self._receipts_of(each).stored_receipts(keys)) for each in destinations]
 
     def apply(self, scope: Scope, keys: Collection[str]) -> Applied:
         """The receipts are looked up under the lock, so not even another run can store the same in between."""
@@ -154,6 +164,8 @@ class Enlistment:
         if not self._is_stream or self.target.answers_within is None:
             return None
         rows = sum(loader.rows_in_transaction for loader in self.loaders.values())
+        if self._is_hurried:
+            return min(self.target.answers_within, _STOPPING_SECONDS) + rows / _ROWS_A_SECOND
         return (self.target.answers_within + rows / _ROWS_A_SECOND) * 2.0**self._timeouts
 
     def _start(self) -> None:

@@ -1,6 +1,7 @@
 """The ways in which a transaction can fail, which decide what a failure costs."""
 
 import errno
+from typing import Any
 
 from jvrunner.diagnostics import Failure
 
@@ -32,6 +33,8 @@ class TransactionFailed(Failure):
         """Whether a processor refused what was sent, so that sending the same again cannot help."""
         self.maybe_stored = maybe_stored
         """Whether some target has it, or may have. Only its receipts then keep a second try from doubling it."""
+        self.rejections: list[Any] = []
+        """As in a `Review`, for bad input: what had been rejected by then."""
 
     def __str__(self) -> str:
         return str(self.args[0])

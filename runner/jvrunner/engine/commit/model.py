@@ -69,6 +69,8 @@ class Report:
     rejections: list[Any]
     """Record batches of what it has rejected, where a source wants to tell its senders."""
     failure: RunFailed | None
+    stored_sources: frozenset[str] = frozenset()
+    """For a loader of such a source's rows: where those came from that it has not rejected."""
 
 
 @dataclass

@@ -48,10 +48,10 @@ class Participant:
         numbers = [number for number, each in enumerate(self._enlisted) if each.is_in(scope)]
         return [self._known.get(number) or await self._describe(number) for number in numbers]
 
-    async def recall(self, number: int, scope: Scope) -> list[Mapping[str, str]]:
+    async def recall(self, number: int, scope: Scope, keys: Collection[str] | None) -> list[Mapping[str, str]]:
         enlistment = self._enlisted[number]
         try:
-            return await self._run(enlistment, "read", lambda: enlistment.recall(scope))
+            return await self._run(enlistment, "read", lambda: enlistment.recall(scope, keys))
         finally:
             await enlistment.abort()
 
@@ -78,6 +78,10 @@ class Participant:
 
     async def abort(self, scope: Scope) -> None:
         await asyncio.gather(*(each.abort() for each in self._enlisted if each.is_in(scope)))
+
+    def hurry(self) -> None:
+        for enlistment in self._enlisted:
+            enlistment.hurry()
 
     async def close(self) -> None:
         """Whatever is not committed by now is dropped."""

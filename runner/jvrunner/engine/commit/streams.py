@@ -67,21 +67,26 @@ class StreamGroup:
             # Any other request belongs to a transaction that has ended already.
             if request.action in ("begin", "recall"):
                 async with self._one_at_a_time:
-                    answer = await (self._recall(source) if request.action == "recall" else self._transact(source))
+                    if request.action == "recall":
+                        answer = await self._recall(source, request.keys)
+                    else:
+                        answer = await self._transact(source, combined=request.combined)
                 await host.call(Host.answer, source, answer)
             elif request.action != "abort":
                 await host.call(Host.answer, source, TransactionFailed("the transaction has failed already"))
 
-    async def _recall(self, source: str) -> object:
+    async def _recall(self, source: str, keys: tuple[str, ...] | None) -> object:
         try:
-            return await self._committer.recall(Scope(frozenset([source])))
+            return await self._committer.recall(Scope(frozenset([source])), keys)
         except RunFailed as failure:
-            if failure.cause is not Cause.OUTAGE:
+            unavailable = failure.cause is Cause.OUTAGE
+            # A source asks for all receipts as it starts, and a target that fails even then is set up wrongly.
+            if failure.cause is Cause.FATAL or (keys is None and not unavailable):
                 raise
             self._report(failure)
-            return TransactionFailed(str(failure), unavailable=True)
+            return TransactionFailed(str(failure), unavailable)
 
-    async def _transact(self, source: str) -> TransactionFailed | None:
+    async def _transact(self, source: str, *, combined: bool) -> TransactionFailed | None:
         """From "begin" on. Returns the answer to the last request."""
         committer = self._committer
         request = await self._answer(source, None)
@@ -96,12 +101,14 @@ class StreamGroup:
                 await committer.commit(commit, Receipts(request.receipts, self._label(source)))
                 self._last_outage = ""
             else:
-                await committer.abort(commit.scope)
+                await committer.abort(commit.scope, forget_rejects=combined)
             return None
         except RunFailed as failure:
             if failure.cause is Cause.FATAL or self._dry_run:
                 raise
-            await committer.abort(commit.scope)
+            if combined and failure.cause is not Cause.OUTAGE and not commit.maybe_stored:
+                await committer.abort(commit.scope, forget_rejects=True)
+                return TransactionFailed(str(failure))
             return await self._failed(source, commit, failure)
 
     async def _apply(self, source: str, commit: Commit, request: Request) -> Review:
@@ -111,6 +118,8 @@ class StreamGroup:
         return await self._committer.apply(commit, list(request.receipts), is_whole=self._sends_snapshots(source))
 
     async def _failed(self, source: str, commit: Commit, failure: RunFailed) -> TransactionFailed | None:
+        reports = await self._committer.reports(commit.scope)
+        await self._committer.abort(commit.scope)
         self._report(failure)
         await self._hosts[source].call(Host.count_failure, source, str(failure))
         unavailable = failure.cause is Cause.OUTAGE
@@ -119,7 +128,9 @@ class StreamGroup:
             # Nobody waits for an acknowledgement, and the same answer would fail again, so the source just goes on.
             await self._answer(source, Review(is_skipped=True))
             return None
-        return TransactionFailed(str(failure), unavailable, bad_input, commit.maybe_stored)
+        failed = TransactionFailed(str(failure), unavailable, bad_input, commit.maybe_stored)
+        failed.rejections = [batch for report in reports.values() for batch in report.rejections]
+        return failed
 
     async def _answer(self, source: str, answer: object) -> Request:
         """Answer the request at hand, and wait for the next."""

@@ -19,6 +19,10 @@ class Request:
     action: Literal["begin", "apply", "commit", "abort", "recall"]
     mark: Mark | None = None
     receipts: Mapping[str, str] = field(default_factory=dict)
+    keys: tuple[str, ...] | None = None
+    """What to recall. None is all."""
+    combined: bool = False
+    """Whether the transaction that begins is of several inputs."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Review:
     """Whether every destination had the receipts, so that nothing is stored."""
     is_skipped: bool = False
     """Whether it is a polled answer that was refused downstream. The runner has reported that, and stores nothing."""
+    stored_sources: frozenset[str] = frozenset()
+    """The sources of the rows that some loader has not rejected. "" stands for those that name none."""
 
 
 class Transaction:
@@ -63,11 +69,11 @@ class Transactions:
         self._mark_to_send: Mark | None = None
 
     @asynccontextmanager
-    async def transaction(self, receipts: Collection[str]) -> AsyncIterator[Transaction]:
+    async def transaction(self, receipts: Collection[str], *, combined: bool = False) -> AsyncIterator[Transaction]:
         transaction = Transaction(receipts, self._apply)
         async with self._one_at_a_time:
             try:
-                await self._ask(Request("begin"))
+                await self._ask(Request("begin", combined=combined))
                 self._mark_to_send = Mark(self._source, next(self._numbers))
                 yield transaction
                 await transaction.review()
@@ -81,9 +87,10 @@ class Transactions:
                 raise
             await self._ask(Request("commit", receipts=transaction.receipts))
 
-    async def recall(self) -> list[Mapping[str, str]]:
+    async def recall(self, keys: Collection[str] | None) -> list[Mapping[str, str]]:
+        request = Request("recall", keys=None if keys is None else tuple(keys))
         async with self._one_at_a_time:
-            recalled: list[Mapping[str, str]] = await self._ask(Request("recall"))
+            recalled: list[Mapping[str, str]] = await self._ask(request)
             return recalled
 
     async def next_request(self) -> Request | None:

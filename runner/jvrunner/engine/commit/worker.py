@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -18,6 +19,7 @@ class Worker:
         self._on_timeout = on_timeout
         self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
         self._overdue: Future[Any] | None = None
+        self._deadlines: set[asyncio.Timeout] = set()
         # A daemon, so that a target that is frozen cannot keep the process from ending.
         threading.Thread(target=self._work, name=name, daemon=True).start()
 
@@ -35,16 +37,27 @@ class Worker:
     async def run(self, job: Callable[[], T], seconds: float | None = None) -> T:
         if self.frozen:
             raise Unavailable("it still gives no answer")
-        future = self.submit(job)
+        future, started = self.submit(job), time.monotonic()
+        deadline = asyncio.timeout(seconds)
         try:
-            async with asyncio.timeout(seconds) as deadline:
+            async with deadline:
+                self._deadlines.add(deadline)
                 return await asyncio.wrap_future(future)
         except TimeoutError:
             if not deadline.expired():
                 raise
+        finally:
+            self._deadlines.discard(deadline)
         self._overdue = future
         threading.Thread(target=self._interrupt, daemon=True).start()
-        raise Unavailable(f"it gave no answer for {seconds:.0f} seconds")
+        raise Unavailable(f"it gave no answer for {time.monotonic() - started:.0f} seconds")
+
+    def shorten(self, seconds: float) -> None:
+        """Give the jobs under way no more than `seconds` from now."""
+        latest = asyncio.get_running_loop().time() + seconds
+        for deadline in self._deadlines:
+            if (due := deadline.when()) is not None and due > latest:
+                deadline.reschedule(latest)
 
     def stop(self) -> None:
         self._jobs.put(None)
