@@ -126,3 +126,15 @@ def test_a_preview_shows_a_failure_rather_than_going_on(project):
     project.pipeline(stream(["refuse"], [1]) + chain("<source>", "ledger:Picky", book()))
     done = project.cli("pipeline.ttl", "--preview", 3)
     assert (done.returncode, "it is refused" in done.stderr) == (1, True)
+
+
+def test_a_processor_with_a_lookup_table_gets_it_again_after_its_own_failure(project):
+    turtle = stream([1], ["word"], [2], ["word"], [3]) + "<r> a jvm:Range ; jvm:end 50000 . <o> a ledger:Offset ."
+    project.run(turtle + channel("r", "o", reader="offset") + chain("<source>", "<o>", book()))
+    assert numbers(project / "book") == [sum(range(50000)) + n for n in (1, 2, 3)]
+
+
+def test_finite_rows_that_a_processor_sends_before_a_stream_are_stored_once(project):
+    turtle = stream(["book away"], [7], ["crash"], [8]) + "<r> a jvm:Range ; jvm:end 5 . <p> a ledger:Prefixing ."
+    message = project.failure(turtle + channel("r", "p", reader="first") + chain("<source>", "<p>", book()))
+    assert ("KeyError" in message, numbers(project / "book")) == (True, [0, 1, 2, 3, 4, 7])

@@ -101,6 +101,13 @@ class Offset(jvrunner.Processor):
             await self.get_writer().send(number + offset)
 
 
+class Prefixing(Picky):
+    async def run(self):
+        async for message in self.get_reader("first"):
+            await self.get_writer().send(message)
+        await super().run()
+
+
 class Book(jvrunner.Target):
     """A file with a line for each message."""
 

@@ -38,6 +38,7 @@ class Inbox:
         self._open_feeds = 0
         self._mark: Mark | None = None
         self._spill = Spill()
+        self._history: list[Spilled] | None = None
 
     def feed(self, streams: frozenset[str] = frozenset()) -> "Feed":
         """A new way in. `streams` are the endless sources whose marks come that way."""
@@ -46,8 +47,8 @@ class Inbox:
         return feed
 
     @property
-    def streams(self) -> frozenset[str]:
-        return frozenset().union(*(feed.streams for feed in self.feeds))
+    def is_stream(self) -> bool:
+        return any(feed.streams for feed in self.feeds)
 
     @property
     def ended(self) -> bool:
@@ -80,6 +81,14 @@ class Inbox:
         self.drained.set()
         return parcel
 
+    def record(self) -> None:
+        """Keep on disk all that arrives from now on, for `rewind`."""
+        self._history = []
+
+    def rewind(self) -> None:
+        """Have all that was recorded wait to be read again."""
+        self.entries, self.weight = deque(self._history or ()), 0
+
     def close(self) -> None:
         """The reader wants no more: drop what waits and what is yet to come."""
         self.closed = True
@@ -87,6 +96,13 @@ class Inbox:
         self.weight = 0
         self._spill.close()
         self.drained.set()
+        self.arrived.set()
+
+    def _put(self, parcel: Parcel) -> None:
+        if self._history is not None:
+            self._history.append(self._spill.store(parcel.copy()))
+        self.entries.append(parcel)
+        self.weight += parcel.weight
         self.arrived.set()
 
     async def _room(self) -> None:
@@ -143,11 +159,8 @@ class Feed:
         await self._inbox._room()
 
     def put(self, parcel: Parcel) -> None:
-        inbox = self._inbox
-        if parcel.messages and not inbox.closed:
-            inbox.entries.append(parcel)
-            inbox.weight += parcel.weight
-            inbox.arrived.set()
+        if parcel.messages and not self.closed:
+            self._inbox._put(parcel)
 
     def mark(self, mark: Mark) -> None:
         if not self.closed:

@@ -47,7 +47,7 @@ class Reader:
 
     async def segments(self) -> AsyncIterator[AsyncIterator[Any]]:
         """The messages of each transaction apart: one segment in a finite run, many in an endless one."""
-        if not self._inbox.streams:
+        if not self._inbox.is_stream:
             yield aiter(self)
             return
         while await self._fill(pass_marks=True):
@@ -99,7 +99,7 @@ class Reader:
                 self._held = parcel.messages
             elif inbox.mark and not pass_marks:
                 return False
-            elif await siblings.pass_mark():
+            elif await siblings.pass_mark(self):
                 continue
             elif inbox.ended:
                 await siblings.pass_end()
@@ -140,6 +140,14 @@ class Readers:
         for inbox in self.inboxes.values():
             inbox.must_spill = lambda: self._may_spill and self.starving > 0 and not self._arrived.is_set()
 
+    @property
+    def streams(self) -> list[Inbox]:
+        return [inbox for inbox in self.inboxes.values() if inbox.is_stream]
+
+    @property
+    def finite(self) -> list[Inbox]:
+        return [inbox for inbox in self.inboxes.values() if inbox.feeds and not inbox.is_stream]
+
     async def wait(self) -> None:
         self.starving += 1
         self._arrived.clear()
@@ -153,15 +161,17 @@ class Readers:
 
     async def pass_end(self) -> None:
         in_hand = any(reader._has_in_hand() for reader in self.by_name.values())
-        if self._have_ended() and not in_hand and not self._ended:
+        if all(inbox.ended for inbox in self.inboxes.values()) and not in_hand and not self._ended:
             self._ended = True
             await self._on_end()
 
-    async def pass_mark(self) -> bool:
+    async def pass_mark(self, caller: Reader) -> bool:
         """Take the marks that the calling task has read up to, and pass one on once all readers have it."""
         task, moved = asyncio.current_task(), False
         for reader in self.by_name.values():
-            if reader._is_unread or (reader._task is task and not reader._has_in_hand()):
+            # A reader that nobody has used yet holds no mark up, unless the processor is still at a finite input.
+            is_idle = reader._is_unread and caller._inbox.is_stream
+            if is_idle or (reader._task is task and not reader._has_in_hand()):
                 moved |= self._take_mark(reader._inbox)
         if mark := self._complete_mark():
             self._passing = mark
@@ -177,28 +187,25 @@ class Readers:
         mark, self._passing = self._passing, None
         while mark is None:
             self._arrived.clear()
-            for inbox in self.inboxes.values():
+            for inbox in self.streams:
                 while await inbox.take():
                     pass
                 self._take_mark(inbox)
             mark = self._complete_mark()
             if mark is None:
-                if self._have_ended():
+                if all(inbox.ended for inbox in self.streams):
                     return None
                 await self._arrived.wait()
         return mark
 
     async def wait_for_input(self) -> bool:
-        """Wait until there is something to read. False if the input ends first."""
-        while not any(inbox.entries for inbox in self.inboxes.values()):
-            if self._have_ended():
+        """Wait until a stream has brought something. False if they all end first."""
+        while not any(inbox.entries for inbox in self.streams):
+            if all(inbox.ended for inbox in self.streams):
                 return False
             await self.wait()
         self.has_taken = True
         return True
-
-    def _have_ended(self) -> bool:
-        return all(inbox.ended for inbox in self.inboxes.values())
 
     def _take_mark(self, inbox: Inbox) -> bool:
         if inbox.mark is None:

@@ -45,6 +45,8 @@ class Context:
         self.flush: Callable[[], Awaitable[None]] = _nothing
         """The running processor's."""
         self.is_loader = False
+        self.only_looks_up = False
+        """Whether it has read its finite inputs before any stream, and sent nothing for them."""
         self.last_mark: Mark | None = None
         self.changed = asyncio.Event()
         """Set when it passes a mark, and when it ends."""
@@ -132,6 +134,8 @@ class Context:
     async def _pass_mark(self, mark: Mark) -> None:
         await self.flush()
         self.send_mark(mark)
+        if mark.number == 0 and not self._sent():
+            self.only_looks_up = all(inbox.ended for inbox in self.readers.finite)
 
     async def _flush(self) -> None:
         await self.flush()

@@ -79,6 +79,8 @@ class ProcessorTask:
                 # It starts anew only with the next input, so that an error at its start belongs to that.
                 if not await self.context.readers.wait_for_input():
                     break
+                for inbox in self.context.readers.finite:
+                    inbox.rewind()
             await self._finish()
         except BaseException as error:
             return error
@@ -108,10 +110,10 @@ class ProcessorTask:
         readers = context.readers
         if not isinstance(cause, Exception) or isinstance(cause, Fatal | BrokenChannel):
             return False
-        # A new instance could not read a finite input again.
-        if not readers.inboxes or not all(inbox.streams for inbox in readers.inboxes.values() if inbox.feeds):
+        if not readers.streams or not (readers.has_taken or is_outage(cause)):
             return False
-        if not context.streams or not (readers.has_taken or is_outage(cause)):
+        # A new instance gets the finite inputs again, which must not make it send anything twice.
+        if readers.finite and (not context.only_looks_up or any(inbox.closed for inbox in readers.finite)):
             return False
         self._processor = None
         for outbox in context.outboxes.values():

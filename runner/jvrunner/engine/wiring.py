@@ -47,6 +47,10 @@ class Wiring:
             keys = pipeline.steps[channel.consumer].placement.partition_by
             outlet = feeds[0] if len(feeds) == 1 else Dealer(feeds, keys)
             self._contexts[producer].outboxes[channel.writer].outlets.append(outlet)
+        for context in self._contexts.values():
+            if context.readers.streams:
+                for inbox in context.readers.finite:
+                    inbox.record()
         return urls
 
     def senders(self, urls: Mapping[int, str]) -> list[Coroutine[Any, Any, None]]:

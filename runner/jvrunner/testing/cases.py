@@ -47,8 +47,10 @@ class Case:
         except RunFailed as failure:
             if self.failure is not None and self.failure in str(failure):
                 return None
-            expected = f'expected a failure with "{self.failure}", but got: ' * (self.failure is not None)
-            return f"{failure.traceback * failure.own_code}{expected}{failure}"
+            trace = failure.traceback if failure.own_code else ""
+            if self.failure is None:
+                return f"{trace}{failure}"
+            return f'{trace}expected a failure with "{self.failure}", but got: {failure}'
         except (ValueError, TypeError, OverflowError, InvalidPipeline) as error:
             return str(error)
 
@@ -58,11 +60,9 @@ class Case:
             name = pick(wanted, outcome.outputs, "output")
             both = [list(map(_spelled, rows)) for rows in (expected, outcome.outputs[name])]
             if diff := list(difflib.unified_diff(both[0], both[1], lineterm="", n=2))[2:]:
-                lines += [
-                    f'at "{name}" (- expected, + actual):',
-                    *diff[:_MOST_LINES],
-                    *["…"] * (len(diff) > _MOST_LINES),
-                ]
+                lines += [f'at "{name}" (- expected, + actual):', *diff[:_MOST_LINES]]
+                if len(diff) > _MOST_LINES:
+                    lines.append("…")
         if len(outcome.rejected) != (self.rejected or 0):
             lines.append(f"expected {counted(self.rejected or 0, 'rejected row')}, but got {len(outcome.rejected)}")
             lines += [f"  {each['row']}: {each['column']} {each['reason']}" for each in outcome.rejected[:5]]
