@@ -41,15 +41,20 @@ class Options:
     """A file to describe the run in, as PROV-O, whether it succeeds or fails."""
 
 
-def validate(file: File, *, parameters: Mapping[str, object] | None = None) -> list[Diagnostic]:
-    """All errors and warnings in a pipeline. It imports no processor's code."""
+def validate(file: File, *, parameters: Mapping[str, object] | None = None, trust: bool = False) -> list[Diagnostic]:
+    """All errors and warnings in a pipeline. It imports no processor's code.
+
+    It calls the checks of installed packages, and with `trust` also those beside the pipeline.
+    """
     from jvrunner.checking import check
 
-    return check(Path(file), _as_text(parameters or {})).diagnostics
+    return check(Path(file), _as_text(parameters or {}), trust=trust).diagnostics
 
 
-async def validate_async(file: File, *, parameters: Mapping[str, object] | None = None) -> list[Diagnostic]:
-    return await asyncio.to_thread(validate, file, parameters=parameters)
+async def validate_async(
+    file: File, *, parameters: Mapping[str, object] | None = None, trust: bool = False
+) -> list[Diagnostic]:
+    return await asyncio.to_thread(validate, file, parameters=parameters, trust=trust)
 
 
 def run(file: File, **options: Any) -> Summary:
@@ -67,7 +72,8 @@ async def run_async(file: File, **options: Any) -> Summary:
         return await coordinator.run()
 
 
-def load(file: File, options: Options) -> Pipeline:
+def load(file: File, options: Options, *, trust: bool = True) -> Pipeline:
+    """Without `trust` the pipeline is only fit to be shown."""
     # rdflib stays out of the processes that only host processors.
     from jvrunner.checking import check
 
@@ -75,7 +81,7 @@ def load(file: File, options: Options) -> Pipeline:
         if path is not None and is_url(path):
             message = f"cannot write to {path}: this takes a local path, not a URL"
             raise InvalidPipeline([Diagnostic(Location(shown_path(Path(file))), "wrong-value", message)])
-    pipeline = check(Path(file), _as_text(options.parameters)).pipeline()
+    pipeline = check(Path(file), _as_text(options.parameters), trust=trust).pipeline()
     if options.max_rejected is not None:
         pipeline = _limited(pipeline, str(options.max_rejected))
     return pipeline if options.pipeline is None else _matching(pipeline, options.pipeline)

@@ -1,7 +1,7 @@
 """Takes a file through every stage before the plan."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rdflib import Graph
@@ -26,9 +26,7 @@ class Checked:
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
-        redact = self.description.secrets.redact
-        found = self.description.diagnostics
-        return sorted({replace(each, message=redact(each.message), hint=redact(each.hint)) for each in found})
+        return self.description.findings()
 
     @property
     def valid(self) -> bool:
@@ -46,14 +44,17 @@ class Checked:
 
 
 @borrowing_rdflib()
-def check(path: Path, parameters: Mapping[str, str]) -> Checked:
-    """Each stage goes on past the faults of the one before, so that all are reported at once."""
+def check(path: Path, parameters: Mapping[str, str], *, trust: bool = False) -> Checked:
+    """Each stage goes on past the faults of the one before, so that all are reported at once.
+
+    Only with `trust` does it call the checks beside a pipeline, so only then is the pipeline fit to run.
+    """
     description, catalog = describe(path, parameters)
     checked = Checked(description)
     if description.readable:
         checked.shacl, checked.from_shacl = validate_graph(description, catalog)
     if description.readable:
-        checked.built = build_pipeline(description, catalog)
+        checked.built = build_pipeline(description, catalog, trust=trust)
         if not any(found.kind == "cycle" for found in description.diagnostics):
             description.diagnostics += placement_faults(checked.built)
     return checked

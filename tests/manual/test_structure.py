@@ -5,11 +5,11 @@ import ast
 from project import ROOT
 
 STAGES = [
-    "diagnostics", "secrets", "importing", "extensions", "schema", "rows", "values", "graph", "validation", "pipeline", "planning", "checking",
+    "diagnostics", "secrets", "importing", "extensions", "schema", "rows", "values", "graph", "checks", "validation", "pipeline", "planning", "checking",
     "channels", "engine", "web", "live", "provenance", "api", "__init__", "formats", "storing", "testing", "cli",
     "commands", "language", "__main__",
 ]  # fmt: skip
-PUBLIC = {"__init__", "schema", "rows", "values", "web", "formats", "storing", "commands", "language"}
+PUBLIC = {"__init__", "schema", "rows", "values", "web", "formats", "storing", "commands", "language", "checks"}
 
 
 def imports(path):

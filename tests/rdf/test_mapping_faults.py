@@ -93,4 +93,4 @@ def test_validating_imports_no_processor(project):
     assert faults(project, f"<#Map> {SUBJECT} .", "<map.ttl>") == []
     code = "import sys, jvrunner; assert not jvrunner.validate('pipeline.ttl'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"jvrunner_processors", "pyarrow"} & set(modules)
+    assert not {"jvrunner_processors.rdf.mapper", "pyarrow"} & set(modules)

@@ -12,9 +12,9 @@ import pyoxigraph as ox
 
 from jvrunner import Failure, did_you_mean
 from jvrunner.rows import concatenate
-from jvrunner.schema.rdf import Constant, Fresh, Template, TermMap, find_column
 from jvrunner.values.arrays import by_distinct, matching, only
 from jvrunner_processors.rdf.lexical import IRI, LEXICAL_SPACES, SCHEME, URI, natural_form
+from jvrunner_processors.rdf.rml.model import Constant, Fresh, Template, TermMap, find_column
 from jvrunner_processors.rdf.terms import RDF, XSD, escaped, for_each_distinct, inside, iri_safe, label_safe, uri_safe
 
 _ENCODINGS = {"IRI": iri_safe, "URI": uri_safe}

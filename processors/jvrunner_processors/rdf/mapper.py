@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from jvrunner import Failure, Processor, Rejection, is_batch
 from jvrunner.rows import select, source_of
-from jvrunner.schema.rdf import DEFAULT_GRAPHS, Constant, RdfMapping, TriplesMap
 from jvrunner.values.arrays import only
 from jvrunner_processors.rdf.generating import Generator
 from jvrunner_processors.rdf.quads import BATCH_QUADS, NO_QUADS, SCHEMA, distinct, labelled
+from jvrunner_processors.rdf.rml.model import DEFAULT_GRAPHS, Constant, RdfMapping, TriplesMap
 
 _LEAST_ROWS = 1024
 _DEFAULT_GRAPHS = pa.array(DEFAULT_GRAPHS)

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyoxigraph as ox
 
 from jvrunner import Processor
-from jvrunner.schema.rdf import Sparql
 from jvrunner_processors.rdf.quads import Budget, as_statements, in_batches, in_default_graph, labelled, prefixes_of
 from jvrunner_processors.rdf.solutions import as_table
+from jvrunner_processors.rdf.sparql import Sparql
 
 
 @dataclass

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from jvrunner import Failure, Processor, counted
 from jvrunner.formats.sheets import checked, padded, rows_between, sheet
 from jvrunner.rows import select, traced_like
-from jvrunner.schema.cells import CellRange
 from jvrunner.values.spool import Spool
+from jvrunner_processors.sheets.cells import CellRange
 
 
 @dataclass(frozen=True)

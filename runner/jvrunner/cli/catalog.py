@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import click
-from rdflib import SH
+from rdflib import RDFS, SH
 from rdflib.term import Node
 
 from jvrunner.cli.options import INVALID, PATH, leave
@@ -17,17 +17,7 @@ from jvrunner.graph.catalog import Declaration, Port, Property
 from jvrunner.graph.description import Description
 from jvrunner.graph.vocabulary import JVM, local_name
 
-_WORDS = {
-    "string": "text",
-    "double": "decimal",
-    "Path": "path",
-    "Url": "URL",
-    "Location": "path, glob or URL",
-    "Duration": "duration",
-    "Regex": "pattern",
-    "Condition": "expression",
-    "Columns": "column",
-}
+_WORDS = {"string": "text", "double": "decimal"}
 _TRAITS = {
     JVM.endless: "It is an endless source",
     JVM.needsEnd: "It needs the end of its input",
@@ -105,22 +95,33 @@ class _Entry:
         show = self.description.show
         for verb, ports in (("Reads", self.kind.readers), ("Writes", self.kind.writers)):
             for port in ports.values():
-                notes = [show(port.carries) if port.carries else "any message", *["optional"] * port.optional]
-                yield f"{verb} {'any name' if port.any_name else chr(34) + port.name + chr(34)} ({', '.join(notes)})."
+                notes = [show(port.carries) if port.carries else "any message"]
+                if port.optional:
+                    notes.append("optional")
+                name = "any name" if port.any_name else f'"{port.name}"'
+                yield f"{verb} {name} ({', '.join(notes)})."
         for trait, words in _TRAITS.items():
             if (value := self.description.value(self.kind.iri, trait)) is not None:
                 yield words + ("." if show(value) == "true" else f" when it has {show(value)}.")
 
     def _property(self, declared: Property) -> tuple[str, str, str, str]:
+        """Its name, what it takes, its default and its description."""
+        description = self.description
+        kind = f"list of {self._kind(declared)}" if declared.is_list else self._kind(declared)
+        default = "" if declared.default is None else self._value(declared.default)
+        about = " ".join(description.text(declared.shape, SH.description).split())
+        return description.show(declared.path), kind, "required" if declared.required else default, about
+
+    def _kind(self, declared: Property) -> str:
         description = self.description
         shape = description.value(declared.shape, JVM.each) or declared.shape
-        choices = " or ".join(map(description.show, description.members(description.value(shape, SH["in"]))))
+        if choices := description.members(description.value(shape, SH["in"])):
+            return " or ".join(map(description.show, choices))
+        if declared.syntax and (label := description.text(declared.syntax, RDFS.label)):
+            return label
         named = [declared.syntax, *declared.datatypes, description.value(shape, SH["class"])]
-        words = [local_name(each) for each in named if each]
-        kind = choices or next((_WORDS[w] for w in words if w in _WORDS), words[-1] if words else "value")
-        default = "required" if declared.required else "" if declared.default is None else self._value(declared.default)
-        about = " ".join(description.text(declared.shape, SH.description).split())
-        return description.show(declared.path), f"list of {kind}" if declared.is_list else kind, default, about
+        words = [local_name(each) for each in named if each] or ["value"]
+        return next((_WORDS[word] for word in words if word in _WORDS), words[-1])
 
     def _value(self, term: Node) -> str:
         if self.description.is_list(term):
@@ -130,4 +131,4 @@ class _Entry:
     def _example(self) -> str:
         required = [f"{self.description.show(each.path)} …" for each in self.kind.properties.values() if each.required]
         example = self.description.text(self.kind.iri, JVM.example) or " ; ".join(required)
-        return f"[ a {self.name}{' ; ' * bool(example)}{example} ]"
+        return f"[ a {self.name} ; {example} ]" if example else f"[ a {self.name} ]"

@@ -1,13 +1,14 @@
 """The commands `plan` and `graph`."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
 from jvrunner import api
-from jvrunner.cli.options import PATH, refusing_invalid, with_env, with_pipeline, with_ray, with_workers
+from jvrunner.cli.options import PATH, refusing_invalid, with_env, with_pipeline, with_ray, with_trust, with_workers
 from jvrunner.cli.terminal import aligned
 from jvrunner.planning import Plan
 from jvrunner.planning.drawing import dot, mermaid
@@ -16,13 +17,14 @@ from jvrunner.planning.drawing import dot, mermaid
 @click.command()
 @click.argument("file", type=PATH)
 @with_env
+@with_trust
 @with_pipeline
 @with_workers
 @with_ray
 @click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
-def plan(file: Path, as_json: bool, **chosen: Any) -> None:
+def plan(file: Path, trust: bool, as_json: bool, **chosen: Any) -> None:
     """Show where each processor would run and which transport each channel would get, and why."""
-    made = _plan(file, api.Options(**chosen))
+    made = _plan(file, api.Options(**chosen), trust)
     if as_json:
         print(json.dumps(made.as_json(), indent=2))
         return
@@ -35,14 +37,18 @@ def plan(file: Path, as_json: bool, **chosen: Any) -> None:
 @click.command()
 @click.argument("file", type=PATH)
 @with_env
+@with_trust
 @with_pipeline
 @with_workers
 @click.option("--format", "form", type=click.Choice(["mermaid", "dot"]), default="mermaid", help="dot is for Graphviz.")
-def graph(file: Path, form: str, **chosen: Any) -> None:
+def graph(file: Path, trust: bool, form: str, **chosen: Any) -> None:
     """Draw a pipeline, with its hosts and transports."""
-    print((dot if form == "dot" else mermaid)(_plan(file, api.Options(**chosen))))
+    print((dot if form == "dot" else mermaid)(_plan(file, api.Options(**chosen), trust)))
 
 
-def _plan(file: Path, options: api.Options) -> Plan:
+def _plan(file: Path, options: api.Options, trust: bool) -> Plan:
     with refusing_invalid():
-        return api.place(api.load(file, options), options)
+        pipeline = api.load(file, options, trust=trust)
+        for warning in pipeline.warnings:
+            print(warning, file=sys.stderr)
+        return api.place(pipeline, options)

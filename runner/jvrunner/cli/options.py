@@ -25,6 +25,7 @@ def _assignments(_: click.Context, __: click.Parameter, given: tuple[str, ...]) 
 with_env = click.option(
     "--env", "-e", "parameters", multiple=True, callback=_assignments, metavar="NAME=VALUE", help="A parameter's value."
 )
+with_trust = click.option("--trust", is_flag=True, help="Also call the checks beside the pipeline, which are code.")
 with_pipeline = click.option("--pipeline", "-p", metavar="REGEX", help="Only the pipelines with matching names.")
 with_workers = click.option(
     "--workers",

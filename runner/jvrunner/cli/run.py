@@ -9,7 +9,7 @@ import click
 
 from jvrunner import api
 from jvrunner.cli import started
-from jvrunner.cli.options import FAILED, INVALID, PATH, with_env, with_pipeline, with_ray, with_workers
+from jvrunner.cli.options import FAILED, INVALID, PATH, with_env, with_pipeline, with_ray, with_trust, with_workers
 from jvrunner.cli.previewing import ROWS_SHOWN, Taps
 from jvrunner.cli.supervising import supervise
 from jvrunner.cli.terminal import Terminal
@@ -37,6 +37,7 @@ from jvrunner.diagnostics import InvalidPipeline
 @click.option("--debug-target", "-dt", metavar="A,B", help="Show the output of these only.")
 @click.option("--parse-only", "-po", is_flag=True, help="Validate, and run nothing.")
 @click.option("--graph", "-g", is_flag=True, help="Print a Mermaid graph, and run nothing.")
+@with_trust
 def run(
     file: Path,
     preview: int | None,
@@ -49,6 +50,7 @@ def run(
     debug_target: str | None,
     parse_only: bool,
     graph: bool,
+    trust: bool,
     **chosen: Any,
 ) -> None:
     """Validate a pipeline, run it, and commit all that it wrote or nothing."""
@@ -59,7 +61,7 @@ def run(
 
         terminal = JsonLog(quiet=quiet, debug=debug)
     try:
-        loaded = api.load(file, options)
+        loaded = api.load(file, options, trust=trust or not (graph or parse_only))
         terminal.warn(loaded.warnings)
         if graph:
             from jvrunner.planning.drawing import mermaid

@@ -1,14 +1,37 @@
 """The declarations in a graph: which processors exist, with which ports and properties."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from rdflib import RDF, RDFS, SH
 from rdflib.term import Node
 
+from jvrunner.diagnostics import Location
 from jvrunner.graph.description import Description
 from jvrunner.graph.vocabulary import JVM, local_name
 
 MAX_NESTING = 100
+
+
+@dataclass(frozen=True)
+class Code:
+    """A class or function that a declaration names, like "package.module:name" or "file.py:name"."""
+
+    owner: Node
+    role: Node
+    """The property that names it."""
+    module: str | Path
+    name: str
+    location: Location
+    installed: bool
+    """Whether the statement that names it is part of jvrunner or of an installed package."""
+
+
+@dataclass(frozen=True)
+class Syntax:
+    parser: Code
+    all_at_once: bool
 
 
 @dataclass(frozen=True)
@@ -18,6 +41,7 @@ class Port:
     carries: Node | None
     optional: bool
     any_name: bool
+    keeps_columns: bool
 
 
 @dataclass(frozen=True)
@@ -46,12 +70,32 @@ class Declaration:
     properties: dict[Node, Property]
     steps: tuple[Node, ...]
     """The chain of a composite."""
+    checks: tuple[Code, ...]
 
     def reader(self, name: str) -> Port | None:
-        return self.readers.get(name) or next((p for p in self.readers.values() if p.any_name), None)
+        return _port(self.readers, name)
+
+    def writer(self, name: str) -> Port | None:
+        return _port(self.writers, name)
+
+
+def _port(ports: dict[str, Port], name: str) -> Port | None:
+    return ports.get(name) or next((port for port in ports.values() if port.any_name), None)
+
+
+def named_code(description: Description, owner: Node, role: Node) -> list[Code]:
+    found = []
+    for predicate, value, origin in description.about(owner):
+        if predicate == role:
+            module, _, name = str(value).rpartition(":")
+            source = Path(os.path.normpath(origin.folder / module)) if module.endswith(".py") else module
+            found.append(Code(owner, role, source, name, origin.location, origin.library))
+    return found
 
 
 class Catalog:
+    """Made from the statements as they were written, so no parameter can change which code counts as installed."""
+
     def __init__(self, description: Description) -> None:
         self._description = description
         self._by_path: dict[Node, Property] = {}
@@ -60,6 +104,11 @@ class Catalog:
             if declared.path not in self._by_path or declared.datatypes:
                 self._by_path[declared.path] = declared
         self.declarations = {iri: self._declare(iri) for iri in description.instances(JVM.Processor)}
+        self.syntaxes: dict[Node | None, Syntax] = {
+            iri: Syntax(parser, description.get(iri, JVM.allAtOnce) is True)
+            for iri in description.instances(JVM.Syntax)
+            for parser in named_code(description, iri, JVM.parser)
+        }
         seen: set[Node] = set()
         for declaration in self.declarations.values():
             self._inherit_ports(declaration, seen)
@@ -99,19 +148,26 @@ class Catalog:
                 if not description.about(declared.path) or description.value(declared.path, RDF.type)
             },
             steps=tuple(description.members(description.value(iri, JVM.chain))),
+            checks=tuple(named_code(description, iri, JVM.check)),
         )
 
     def _ports(self, iri: Node, direction: Node, default: str) -> dict[str, Port]:
         description = self._description
         ports = {}
-        for node in description.values(iri, direction):
+        nodes = description.values(iri, direction)
+        any_name = [node for node in nodes if description.get(node, JVM.anyName) is True]
+        taken = {description.text(node, JVM.name, default) for node in nodes if node not in any_name}
+        for node in nodes:
             name = description.text(node, JVM.name, default)
+            if node in any_name and name in taken:
+                name = "*"
             ports[name] = Port(
                 node=node,
                 name=name,
                 carries=description.value(node, JVM.carries),
                 optional=description.get(node, JVM.optional, name == "rejected") is True,
-                any_name=description.get(node, JVM.anyName) is True,
+                any_name=node in any_name,
+                keeps_columns=description.get(node, JVM.keepsColumns) is True,
             )
         return ports
 

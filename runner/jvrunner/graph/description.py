@@ -1,7 +1,7 @@
 """A pipeline as a graph that remembers where each statement was written."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,8 @@ class Description:
         self.faulty_properties: set[tuple[Node, Node | None]] = set()
         self.sources: list[Path] = []
         """The user's own files."""
+        self.attachments: list[Path] = []
+        """The files that parsers have read, whose statements are not in the graph."""
         self.libraries: set[Path] = set()
         self.labels: dict[Node, str] = {}
         """What to call a node whose IRI does not say."""
@@ -145,6 +147,11 @@ class Description:
         """Record a fault that leaves the graph incomplete."""
         self.readable = False
         self.diagnostics.append(Diagnostic(location, kind, message, hint))
+
+    def findings(self) -> list[Diagnostic]:
+        """The diagnostics as they may be shown: in order, each once, and without secrets."""
+        redact = self.secrets.redact
+        return sorted({replace(d, message=redact(d.message), hint=redact(d.hint)) for d in self.diagnostics})
 
     def show(self, term: Node) -> str:
         """A term as the user would write it."""

@@ -1,24 +1,35 @@
 """Turns the values of properties into the Python values that a processor receives."""
 
+import pickle
+from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from decimal import Decimal
-from itertools import count
 
 from rdflib import SH, Literal, URIRef
 from rdflib.term import Node
 
-from jvrunner.graph.catalog import Catalog, Property
+from jvrunner.checks import Value
+from jvrunner.graph.catalog import Catalog, Property, Syntax
 from jvrunner.graph.description import Description, Origin
 from jvrunner.graph.vocabulary import JVM
+from jvrunner.pipeline.plugins import Plugins
 from jvrunner.pipeline.schemas import Schemas, Unusable
-from jvrunner.pipeline.syntaxes import SYNTAXES
+
+Given = list[tuple[Node, Origin]]
+
+
+class _Unparsed(Exception):
+    """The value may be sound, but its parser is not to be had."""
 
 
 class Arguments:
-    def __init__(self, description: Description, catalog: Catalog) -> None:
-        self.description, self.catalog = description, catalog
+    def __init__(self, description: Description, catalog: Catalog, plugins: Plugins) -> None:
+        self.description, self.catalog, self.plugins = description, catalog, plugins
         self.schemas = Schemas(description)
-        self._mappings = count(1)
+        self.incomplete: set[Node] = set()
+        """The nodes of which an argument was left out."""
+        self._numbers: Counter[Node | None] = Counter()
 
     def of(self, node: Node, properties: Iterable[Property]) -> dict[str, object]:
         """The arguments of `node`. One that has a fault is left out, and the node marked as faulty."""
@@ -29,52 +40,86 @@ class Arguments:
             if not given and declared.default is not None:
                 given = [(declared.default, description.origin(node))]
             if (node, declared.path) in description.faulty_properties:
-                continue
-            try:
-                if given:
+                self.incomplete.add(node)
+            elif given:
+                try:
                     arguments[declared.name] = self._argument(node, declared, given)
-            except Unusable:
-                description.faulty.add(node)
+                except Unusable:
+                    description.faulty.add(node)
+                    self.incomplete.add(node)
+                except _Unparsed:
+                    self.incomplete.add(node)
         return arguments
 
-    def _argument(self, node: Node, declared: Property, given: list[tuple[Node, Origin]]) -> object:
-        if declared.syntax == JVM.Mapping:
-            from jvrunner.pipeline.mappings import read_mapping
-
-            return read_mapping(self.description, given, next(self._mappings))
+    def _argument(self, node: Node, declared: Property, given: Given) -> object:
+        self._numbers[declared.syntax] += 1
+        syntax = self.catalog.syntaxes.get(declared.syntax)
+        if syntax and syntax.all_at_once:
+            members = self._members(given[0][0]) if declared.is_list else given
+            return self._parsed(node, declared, syntax, members)
         values = [self._value(node, declared, value, origin) for value, origin in given]
         return values if declared.many else values[0]
+
+    def _members(self, head: Node) -> Given:
+        description = self.description
+        return [(description.members(cell)[0], description.origin(cell)) for cell in description.cells(head)]
 
     def _value(self, node: Node, declared: Property, value: Node, origin: Origin) -> object:
         if declared.syntax == JVM.Columns:
             return self.schemas.row_type(value, node)
         if declared.is_list:
-            cells = [(cell, self.description.members(cell)[0]) for cell in self.description.cells(value)]
-            return [self._single(node, declared, member, self.description.origin(cell)) for cell, member in cells]
+            return [self._single(node, declared, *member) for member in self._members(value)]
         return self._single(node, declared, value, origin)
 
     def _single(self, node: Node, declared: Property, value: Node, origin: Origin) -> object:
         description = self.description
+        if syntax := self.catalog.syntaxes.get(declared.syntax):
+            return self._parsed(node, declared, syntax, [(value, origin)])
         if value in description.faulty:
             raise Unusable
-        if declared.syntax in (*SYNTAXES, JVM.Sparql):
-            try:
-                if declared.syntax == JVM.Sparql:
-                    from jvrunner.pipeline.sparql import read_query
-
-                    return read_query(str(value), description.prefixes)
-                return SYNTAXES[declared.syntax](str(value), origin.folder)
-            except ValueError as error:
-                subject = f"{description.show(declared.path)} of {description.title(node)}"
-                message = f"{subject} is {description.show(value)}: {error}"
-                description.report("wrong-value", message, "", node, declared.path, value)
-                raise Unusable from None
         if isinstance(value, Literal):
-            plain = value.toPython()
-            return float(plain) if isinstance(plain, Decimal) else str(plain) if plain is value else plain
+            return _python_value(value)
         if (built := self.schemas.build(value)) is not None:
             return built
         each = description.value(declared.shape, JVM.each) or declared.shape
         if shape := description.value(each, SH.node):
-            return self.of(value, self.catalog.properties_of_shape(shape))
+            nested = self.of(value, self.catalog.properties_of_shape(shape))
+            if value in self.incomplete:
+                self.incomplete.add(node)
+            return nested
         return str(value) if isinstance(value, URIRef) else None
+
+    def _parsed(self, node: Node, declared: Property, syntax: Syntax, given: Given) -> object:
+        description = self.description
+        if any(value in description.faulty for value, _ in given):
+            raise Unusable
+        parse = self.plugins.function(syntax.parser)
+        if parse is None:
+            raise _Unparsed
+        values = [Value(description, value, origin, self._numbers[declared.syntax]) for value, origin in given]
+        subject = f"{description.show(declared.path)} of {description.title(node)}"
+        with self.plugins.calling(syntax.parser, subject, description.origin(node, declared.path).location):
+            try:
+                parsed = parse(values if syntax.all_at_once else values[0])
+            except ValueError as error:
+                message = f"{subject} is {', '.join(map(str, values)) or 'empty'}: {error}"
+                description.report("wrong-value", message, "", node, declared.path, given[0][0] if given else None)
+                raise Unusable from None
+            _require_portable(parsed)
+            return parsed
+
+
+def _python_value(literal: Literal) -> object:
+    plain = literal.toPython()
+    if isinstance(plain, Decimal):
+        return float(plain)
+    return str(plain) if plain is literal else plain
+
+
+def _require_portable(parsed: object) -> None:
+    """Better to learn now than when a processor first moves to another host."""
+    try:
+        with suppress(RecursionError):  # That tells of this stack, and not of the value.
+            pickle.dumps(parsed)
+    except Exception as error:
+        raise TypeError(f"other hosts get its result by pickle, which fails: {error}") from None

@@ -1,32 +1,33 @@
 """Freezes a graph into a `Pipeline`. Faults that only show in the values go into the description."""
 
 import hashlib
-import os
 from collections import Counter
-from pathlib import Path
 
 from rdflib import RDF, RDFS, URIRef
 from rdflib.term import Node
 
-from jvrunner.graph.catalog import Catalog, Declaration
+from jvrunner.graph.catalog import Catalog, Declaration, Port, named_code
 from jvrunner.graph.description import Description
 from jvrunner.graph.vocabulary import JVM, local_name
 from jvrunner.pipeline.arguments import Arguments
-from jvrunner.pipeline.columns import ColumnFlow
+from jvrunner.pipeline.flow import Flow
 from jvrunner.pipeline.model import Channel, Implementation, Pipeline, Placement, Step, Transport
+from jvrunner.pipeline.plugins import Plugins
 from jvrunner.pipeline.traits import traits_of
 from jvrunner.validation.wiring import Link, links
 
 _TRANSPORTS: dict[Node, Transport] = {JVM.MemoryChannel: "memory", JVM.HttpChannel: "http"}
 
 
-def build_pipeline(description: Description, catalog: Catalog) -> Pipeline:
+def build_pipeline(description: Description, catalog: Catalog, *, trust: bool) -> Pipeline:
+    """Without `trust` no code runs but that of installed packages, and the pipeline may lack arguments."""
     processors = {node: kind for node, kind in catalog.processors().items() if not kind.steps}
     wired = [link for link in links(description, catalog) if {link.producer, link.consumer} <= processors.keys()]
-    arguments = Arguments(description, catalog)
+    plugins = Plugins(description, trust=trust)
+    arguments = Arguments(description, catalog, plugins)
     values = {node: arguments.of(node, kind.properties.values()) for node, kind in processors.items()}
     arguments.schemas.check_unused()
-    ColumnFlow(description, processors, values).follow(wired)
+    wired = Flow(description, plugins, processors, values, arguments.incomplete).follow(wired)
     processors = {node: kind for node, kind in processors.items() if description.get(node, JVM.idle) is not True}
     for link in wired:
         if (link.producer in processors) != (link.consumer in processors):
@@ -36,8 +37,10 @@ def build_pipeline(description: Description, catalog: Catalog) -> Pipeline:
     names, groups = _names(description, list(processors)), _groups(description)
     description.step_names = names
     readers: dict[Node, list[str]] = {node: [] for node in processors}
+    writers: dict[Node, list[str]] = {node: [] for node in processors}
     for link in wired:
         readers[link.consumer].append(link.reader_name)
+        writers[link.producer].append(link.writer_name)
     steps = {
         names[node]: Step(
             name=names[node],
@@ -46,8 +49,8 @@ def build_pipeline(description: Description, catalog: Catalog) -> Pipeline:
             implementation=_implementation(description, kind),
             arguments=values[node],
             properties=tuple(known.name for known in kind.properties.values()),
-            readers=tuple(dict.fromkeys([*(n for n, p in kind.readers.items() if not p.any_name), *readers[node]])),
-            writers=tuple(kind.writers),
+            readers=_port_names(kind.readers, readers[node]),
+            writers=_port_names(kind.writers, writers[node]),
             carries={"*" if p.any_name else p.name: local_name(p.carries) for p in kind.readers.values() if p.carries},
             traits=traits_of(description, node, kind, values[node]),
             placement=Placement() if node in description.faulty else _placement(description, node, kind),
@@ -56,17 +59,21 @@ def build_pipeline(description: Description, catalog: Catalog) -> Pipeline:
         )
         for node, kind in processors.items()
     }
+    files = tuple(dict.fromkeys([*description.sources, *description.attachments]))
     return Pipeline(
         path=description.path,
         steps={name: steps[name] for name in _reading_order(names, wired)},
         channels=tuple(_channel(description, link, names) for link in wired),
-        files=tuple(description.sources),
-        checksums={
-            path: hashlib.sha256(path.read_bytes()).hexdigest() for path in description.sources if path.is_file()
-        },
+        files=files,
+        checksums={path: hashlib.sha256(path.read_bytes()).hexdigest() for path in files if path.is_file()},
         secrets=description.secrets,
-        warnings=tuple(found for found in description.diagnostics if found.severity == "warning"),
+        warnings=tuple(found for found in description.findings() if found.severity == "warning"),
     )
+
+
+def _port_names(declared: dict[str, Port], wired: list[str]) -> tuple[str, ...]:
+    """A port of any name stands for each name that a channel gives it."""
+    return tuple(dict.fromkeys([*(name for name, port in declared.items() if not port.any_name), *wired]))
 
 
 def _names(description: Description, nodes: list[Node]) -> dict[Node, str]:
@@ -118,15 +125,16 @@ def outermost(description: Description, node: Node) -> Node:
 
 
 def _implementation(description: Description, declaration: Declaration) -> Implementation:
-    origin = description.origin(declaration.iri, JVM.implementation)
-    module, _, name = description.text(declaration.iri, JVM.implementation).rpartition(":")
-    file = Path(os.path.normpath(origin.folder / module))
-    return Implementation(file if module.endswith(".py") else module, name, origin.location)
+    for code in named_code(description, declaration.iri, JVM.implementation):
+        return Implementation(code.module, code.name, code.location)
+    return Implementation("", "", description.origin(declaration.iri).location)
 
 
 def _placement(description: Description, node: Node, kind: Declaration) -> Placement:
     # A processor may declare a jvm:host of its own.
-    host = description.text(node, JVM.runsOn) or description.text(node, JVM.host) * (JVM.host not in kind.properties)
+    host = description.text(node, JVM.runsOn)
+    if not host and JVM.host not in kind.properties:
+        host = description.text(node, JVM.host)
     cpus = description.get(node, JVM.cpus)
     return Placement(
         host=host or None,
@@ -148,7 +156,7 @@ def _channel(description: Description, link: Link, names: dict[Node, str]) -> Ch
         producer=names[link.producer],
         consumer=names[link.consumer],
         location=description.origin(link.node).location,
-        writer=link.writer.name,
+        writer=link.writer_name,
         reader=link.reader_name,
         transport=next((_TRANSPORTS[kind] for kind in kinds if kind in _TRANSPORTS), None),
         port=description.get(link.node, JVM.port),

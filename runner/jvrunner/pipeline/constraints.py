@@ -62,7 +62,9 @@ def _regex(description: Description, node: Node) -> Iterator[Demand]:
 
 def _listed(description: Description, node: Node, path: Node) -> Demand:
     members = description.members(description.value(node, path))
-    shown = ", ".join(map(description.show, members[:8])) + ", …" * (len(members) > 8)
+    shown = ", ".join(map(description.show, members[:8]))
+    if len(members) > 8:
+        shown += ", …"
     return shown, Expression("in", (VALUE, Expression("list", tuple(map(_literal, members)))))
 
 

@@ -76,7 +76,7 @@ def find_cases(path: Path) -> list[Case]:
             file for file in sorted(path.rglob("*.ttl")) if not any(p[0] == "." for p in file.relative_to(path).parts)
         ]
         return [case for file in files if b":Test" in file.read_bytes() for case in find_cases(file)]
-    checked = check(path, {})
+    checked = check(path, {}, trust=True)
     errors = [
         found for found in checked.diagnostics if found.severity == "error" and found.kind not in _EXPECTED_FAULTS
     ]

@@ -19,6 +19,7 @@ class Link:
     node: Node
     producer: Node
     writer: Port
+    writer_name: str
     consumer: Node
     reader: Port
     reader_name: str
@@ -30,16 +31,17 @@ def links(description: Description, catalog: Catalog) -> list[Link]:
         producer, consumer = description.value(channel, JVM.input), description.value(channel, JVM.output)
         if producer and consumer and (source := catalog.of(producer)) and (sink := catalog.of(consumer)):
             name = description.text(channel, JVM.inputTarget, "input")
-            writer = source.writers.get(description.text(channel, JVM.outputTarget, "output"))
+            writer_name = description.text(channel, JVM.outputTarget, "output")
+            writer = source.writer(writer_name)
             if writer and (reader := sink.reader(name)) and not description.origin(channel).library:
-                found.append(Link(channel, producer, writer, consumer, reader, name))
+                found.append(Link(channel, producer, writer, writer_name, consumer, reader, name))
     return found
 
 
 def check_wiring(description: Description, catalog: Catalog) -> None:
     processors = catalog.processors()
     if not processors and not description.diagnostics:
-        hint = "describe one, like: <numbers> a jvm:Range ; jvm:end 10 ."
+        hint = "`jvrunner list` shows the processors, and `jvrunner list CLASS` an example of one"
         description.report("no-processors", "the file describes no processors", hint, BNode())
     for node in processors:
         kinds = [kind for kind in description.values(node, RDF.type) if kind in catalog.declarations]
@@ -48,7 +50,8 @@ def check_wiring(description: Description, catalog: Catalog) -> None:
             description.report("wrong-value", message, "give each processor a name of its own", node)
     wired = links(description, catalog)
     _check_ends(description, catalog)
-    _check_contents(description, wired)
+    for link in wired:
+        check_content(description, link)
     _check_merges(description, wired)
     _check_cycles(description, wired)
 
@@ -60,33 +63,32 @@ def _check_ends(description: Description, catalog: Catalog) -> None:
             for end in description.values(channel, side):
                 if description.value(end, RDF.type) and not catalog.of(end) and end not in description.faulty:
                     message = f"a channel ends at {description.title(end)}, which is not a processor"
-                    hint = "name an instance, like <numbers> in: <numbers> a jvm:Range"
+                    hint = "name an instance rather than its class, like <scale> in: <scale> a ex:Scale"
                     description.report("dangling-channel", message, hint, channel, side)
 
 
-def _check_contents(description: Description, wired: list[Link]) -> None:
+def check_content(description: Description, link: Link, hint: str = "") -> None:
     show, title = description.show, description.title
-    for link in wired:
-        sent, wanted = link.writer.carries, link.reader.carries
-        if sent and wanted and sent != wanted:
-            message = f"{title(link.producer)} writes a {show(sent)}, but {title(link.consumer)} reads a {show(wanted)}"
-            hint = f"put a processor between them that turns a {show(sent)} into a {show(wanted)}"
-            description.report_wiring("mismatched-ports", message, hint, link.node)
+    sent, wanted = link.writer.carries, link.reader.carries
+    if sent and wanted and sent != wanted:
+        message = f"{title(link.producer)} writes {show(sent)}, but {title(link.consumer)} reads {show(wanted)}"
+        hint = hint or f"put a processor between them that turns {show(sent)} into {show(wanted)}"
+        description.report_wiring("mismatched-ports", message, hint, link.node)
 
 
 def _check_merges(description: Description, wired: list[Link]) -> None:
-    feeds: defaultdict[tuple[Node, str], list[tuple[Node, Port]]] = defaultdict(list)
+    feeds: defaultdict[tuple[Node, str], list[tuple[Node, str]]] = defaultdict(list)
     for link in wired:
         earlier = feeds[link.consumer, link.reader_name]
         reader = f'the reader "{link.reader_name}" of {description.title(link.consumer)}'
         content = link.reader.carries
-        if (link.producer, link.writer) in earlier:
+        if (link.producer, link.writer_name) in earlier:
             message = f"two channels join {description.title(link.producer)} to {reader}"
             description.report_wiring("merge", message, "remove one, or each message arrives twice", link.node)
         elif earlier and content and description.get(content, JVM.mergeable) is False:
             message = f"several channels feed {reader}, which would mix pieces of each {description.show(content)}"
             description.report_wiring("merge", message, "interpret each apart, and merge the tables", link.node)
-        earlier.append((link.producer, link.writer))
+        earlier.append((link.producer, link.writer_name))
 
 
 def _check_cycles(description: Description, wired: list[Link]) -> None:

@@ -4,13 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NoReturn
 
-from rdflib import BNode, Literal
-from rdflib.term import Node
-
-from jvrunner.diagnostics import did_you_mean
-from jvrunner.graph.description import Description
-from jvrunner.graph.vocabulary import local_name
-from jvrunner.pipeline.schemas import Unusable
+from jvrunner import did_you_mean
+from jvrunner.checks import InvalidPipeline, Value
 
 NAMESPACES = ("http://www.w3.org/ns/r2rml#", "http://semweb.mmlab.be/ns/rml#", "http://w3id.org/rml/")
 _FUNCTIONS = "http://semweb.mmlab.be/ns/fnml#"
@@ -41,34 +36,40 @@ _NOT_DONE = {
 }
 
 
-def rml_name(term: Node) -> str | None:
+def rml_name(term: Value) -> str | None:
     """The local name of a term of any of the three vocabularies."""
-    ours = not isinstance(term, Literal) and str(term).startswith((*NAMESPACES, _FUNCTIONS))
-    return local_name(term) if ours else None
+    if term.is_iri and term.text.startswith((*NAMESPACES, _FUNCTIONS)):
+        return term.text.rpartition("#")[2].rpartition("/")[2]
+    return None
 
 
-def triples_maps(description: Description) -> list[Node]:
+def map_statements(node: Value) -> list[Value]:
+    """The predicates of the statements that make `node` a triples map."""
     marks = ("subjectMap", "subject", "predicateObjectMap", "logicalSource", "logicalTable")
-    return list(dict.fromkeys(s for s, predicate, _, _ in description.statements() if rml_name(predicate) in marks))
+    return [predicate for predicate, _ in node.statements() if rml_name(predicate) in marks]
+
+
+def refusal(value: Value, message: str, hint: str = "") -> InvalidPipeline:
+    return InvalidPipeline([value.error(message, hint, kind="mapping")])
 
 
 class Part:
     """A node of a mapping. Its properties go by their local names."""
 
-    def __init__(self, description: Description, node: Node, role: str) -> None:
-        self.description, self.node, self.role = description, node, role
-        self._said: defaultdict[str, list[tuple[Node, Node]]] = defaultdict(list)
-        for predicate, value, _ in description.about(node):
+    def __init__(self, node: Value, role: str) -> None:
+        self.node, self.role = node, role
+        self._said: defaultdict[str, list[tuple[Value, Value]]] = defaultdict(list)
+        for predicate, value in node.statements():
             if name := rml_name(predicate):
                 self._said[name].append((predicate, value))
         for name in self._said:
             if role in _PROPERTIES and name not in _PROPERTIES[role]:
                 self._refuse_property(name)
 
-    def all(self, *names: str) -> list[Node]:
+    def all(self, *names: str) -> list[Value]:
         return [value for name in names for _, value in self._said.get(name, ())]
 
-    def one(self, *names: str) -> Node | None:
+    def one(self, *names: str) -> Value | None:
         if len(values := self.all(*names)) > 1:
             given = [name for name in names if name in self._said]
             raise self.fault(f"has more than one {' or '.join(map(self.show, given))}", "keep one", given[-1])
@@ -82,30 +83,31 @@ class Part:
             for value in self.all(name):
                 yield self.part(role, name, value)
 
-    def part(self, role: str, name: str, value: Node) -> "Part":
-        if not self.description.about(value):
-            problem = f"has {self.show(name)} {self.description.show(value)}, which is not described as a {role}"
-            shortcut = name.removesuffix("Map")
-            takes_it = shortcut != name and shortcut in _PROPERTIES[self.role]
-            raise self.fault(problem, f"for a constant, write {self.show(name).removesuffix('Map')}" * takes_it, name)
-        return Part(self.description, value, role)
+    def part(self, role: str, name: str, value: Value) -> "Part":
+        if not value.statements():
+            shortcut, hint = name.removesuffix("Map"), ""
+            if shortcut != name and shortcut in _PROPERTIES[self.role]:
+                hint = f"for a constant, write {self.show(name).removesuffix('Map')}"
+            raise self.fault(f"has {self.show(name)} {value}, which is not described as a {role}", hint, name)
+        return Part(value, role)
 
-    def predicate(self, name: str) -> Node | None:
-        return self._said[name][0][0] if name in self._said else None
+    def place(self, name: str) -> Value:
+        """What stands on the line of the property `name`, else on the first line of the node."""
+        statements = self._said.get(name) or self.node.statements()
+        return statements[0][0] if statements else self.node
 
     def show(self, name: str) -> str:
-        return self.description.show(predicate) if (predicate := self.predicate(name)) else name
+        return str(self.place(name)) if name in self._said else name
 
-    def fault(self, problem: str, hint: str = "", name: str = "") -> Unusable:
-        """Report it, at the property `name` if one is given, and return what to raise."""
-        subject = f"this {self.role}" if isinstance(self.node, BNode) else self.description.show(self.node)
-        self.description.report("mapping", f"{subject} {problem}", hint, self.node, self.predicate(name))
-        return Unusable()
+    def fault(self, problem: str, hint: str = "", name: str = "") -> InvalidPipeline:
+        """What to raise, at the property `name` if one is given."""
+        subject = f"this {self.role}" if self.node.is_blank else str(self.node)
+        return refusal(self.place(name), f"{subject} {problem}", hint)
 
     def _refuse_property(self, name: str) -> NoReturn:
         for names, (work, hint) in _NOT_DONE.items():
             if name in names:
-                raise self.fault(f"has {self.show(name)}, but jvm:RdfMapper does not {work}", hint, name)
+                raise self.fault(f"has {self.show(name)}, but the mapper does not {work}", hint, name)
         known = _PROPERTIES[self.role]
         problem = f"cannot have {self.show(name)}" + did_you_mean(name, known)
         raise self.fault(problem, f"it takes {', '.join(known)}", name)

@@ -5,12 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import get_args
 
 import pyoxigraph as ox
-from rdflib import Literal, URIRef
-from rdflib.term import Node
 
-from jvrunner.diagnostics import Location
-from jvrunner.pipeline.rml import Part, rml_name
-from jvrunner.schema.rdf import Constant, Fresh, Template, TermMap, TermType
+from jvrunner.checks import Location, Value
+from jvrunner_processors.rdf.rml.model import Constant, Fresh, Template, TermMap, TermType
+from jvrunner_processors.rdf.rml.parts import Part, rml_name
 
 _ANY: tuple[TermType, ...] = get_args(TermType)
 _IRIS = tuple(kind for kind in _ANY if kind not in ("BlankNode", "Literal"))
@@ -33,7 +31,7 @@ class TermMaps:
     json_path: bool = False
     base: str | None = None
     columns: dict[str, Location] = field(default_factory=dict)
-    _fresh: dict[Node, Fresh] = field(default_factory=dict)
+    _fresh: dict[Value, Fresh] = field(default_factory=dict)
 
     def of(self, owner: Part, position: str) -> list[TermMap]:
         """All that `owner` has for a position like "graph", in full or by the shortcut for a constant."""
@@ -49,16 +47,16 @@ class TermMaps:
         name = part.has("constant", "column", "reference", "template") or ""
         if name == "constant":
             # R2RML gives a constant's term type no effect, but generators of mappings write IRIs this way.
-            as_iri = isinstance(value, Literal) and part.has("termType") and term_type in _IRIS
-            if not (term_type == "Literal" and isinstance(value, Literal) and part.has(*_LITERAL_ONLY)):
-                return constant(part, name, URIRef(str(value)) if as_iri else value, position)
-            template = Template(term_type, (), (str(value),))
-        elif not isinstance(value, Literal):
+            as_iri = value.is_literal and part.has("termType") is not None and term_type in _IRIS
+            if not (term_type == "Literal" and value.is_literal and part.has(*_LITERAL_ONLY)):
+                return constant(part, name, value, position, as_iri=as_iri)
+            template = Template(term_type, (), (value.text,))
+        elif not value.is_literal:
             raise part.fault(f"needs text in quotes as its {part.show(name)}", "", name)
         elif name == "template":
-            template = self._template(part, str(value), term_type)
+            template = self._template(part, value.text, term_type)
         else:
-            template = Template(term_type, (self._column(part, name, str(value)),))
+            template = Template(term_type, (self._column(part, name, value.text),))
         if part.one(*_LITERAL_ONLY) is None:
             return replace(template, base=self.base)
         if term_type != "Literal":
@@ -83,23 +81,24 @@ class TermMaps:
             text = step[1] or step[3]
         elif delimited := re.fullmatch(r'"(.+)"', text):
             text = delimited[1].replace('""', '"')
-        self.columns.setdefault(text, part.description.origin(part.node, part.predicate(name)).location)
+        self.columns.setdefault(text, part.place(name).location)
         return text
 
 
-def constant(part: Part, name: str, value: Node, position: str) -> Constant:
-    given = f"has {part.show(name)} {part.description.show(value)}"
+def constant(part: Part, name: str, value: Value, position: str, *, as_iri: bool = False) -> Constant:
+    given = f"has {part.show(name)} {value}"
     try:
         if position == "language":
-            return Constant(f'"{ox.Literal("", language=str(value)).language}"')
-        if isinstance(value, URIRef):
-            return Constant(str(ox.NamedNode(str(value))))
-        if isinstance(value, Literal) and position == "object":
-            datatype = ox.NamedNode(str(value.datatype)) if value.datatype else None
-            return Constant(str(ox.Literal(str(value), language=value.language, datatype=datatype)))
+            return Constant(f'"{ox.Literal("", language=value.text).language}"')
+        if value.is_iri or as_iri:
+            return Constant(str(ox.NamedNode(value.text)))
+        if value.is_literal and position == "object":
+            datatype = ox.NamedNode(value.datatype) if value.datatype else None
+            return Constant(str(ox.Literal(value.text, language=value.language, datatype=datatype)))
     except ValueError as error:
         raise part.fault(f"{given}, which is not valid: {error}", "", name) from None
-    raise part.fault(f"{given}, where it needs an IRI{' or a literal' * (position == 'object')}", "", name)
+    wanted = "an IRI or a literal" if position == "object" else "an IRI"
+    raise part.fault(f"{given}, where it needs {wanted}", "", name)
 
 
 def _term_type(part: Part, position: str) -> TermType:
@@ -109,5 +108,5 @@ def _term_type(part: Part, position: str) -> TermType:
     for term_type in allowed:
         if term_type == rml_name(given):
             return term_type
-    problem = f"cannot have the term type {part.description.show(given)}"
+    problem = f"cannot have the term type {given}"
     raise part.fault(problem, f"it can be {', '.join(allowed)}", "termType")

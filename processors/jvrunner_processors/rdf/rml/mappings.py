@@ -6,85 +6,74 @@ from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 
-from rdflib import RDF, BNode, Literal
-from rdflib.term import Node
+from jvrunner import shown_path
+from jvrunner.checks import Diagnostic, InvalidPipeline, Value, read_turtle
+from jvrunner_processors.rdf.rml.model import DEFAULT_GRAPHS, Constant, RdfMapping, Rule, TermMap, TriplesMap
+from jvrunner_processors.rdf.rml.parts import NAMESPACES, Part, map_statements, refusal
+from jvrunner_processors.rdf.rml.term_maps import TermMaps, constant
 
-from jvrunner.diagnostics import shown_path
-from jvrunner.graph.description import Description, Origin
-from jvrunner.graph.sources import local_file, read_source
-from jvrunner.graph.turtle import read_turtle
-from jvrunner.graph.vocabulary import JVM
-from jvrunner.pipeline.rml import NAMESPACES, Part, triples_maps
-from jvrunner.pipeline.schemas import Unusable
-from jvrunner.pipeline.syntaxes import SYNTAXES
-from jvrunner.pipeline.term_maps import TermMaps, constant
-from jvrunner.schema.rdf import DEFAULT_GRAPHS, Constant, RdfMapping, Rule, TermMap, TriplesMap
-
+_TYPE = "<http://www.w3.org/1999/02/22-rdf-syntax-ns#type>"
 _RECORDS = re.compile(r"\$(\.[^.\[\]*?()]+|\['[^']+'\])*(\.?\[\*\]|\.\*)?")
 """A JSONPath that only leads to the records, and so leaves none of the table's rows out."""
 
 
-def read_mapping(description: Description, given: list[tuple[Node, Origin]], number: int) -> RdfMapping:
-    """`given` are files, triples maps, or lists of these. Raises `Unusable` once every fault is reported."""
-    # A file's statements stay out of the pipeline's graph, which is proven by now.
-    files = Description(description.path)
-    files.diagnostics, files.secrets = description.diagnostics, description.secrets
-    reader, found = _Reader(), []
-    for value, origin in given:
-        for each in description.members(value) or [value]:
-            if isinstance(each, BNode) or description.about(each):
-                found.append((description, each))
+def read_mapping(given: list[Value]) -> RdfMapping:
+    """`given` are files, triples maps, or lists of these. Raises `InvalidPipeline` with every fault."""
+    reader, nodes, files = _Reader(), [], []
+    for value in given:
+        for each in value.members() or [value]:
+            if each.is_blank or each.statements():
+                nodes.append(each)
             else:
                 with reader.going_on():
-                    _load(files, each, origin)
-    description.sources += [path for path in files.sources if path not in description.sources]
-    found += [(files, node) for node in triples_maps(files)]
-    maps = tuple(made for graph, node in found for made in reader.triples_map(graph, node))
-    if reader.failed:
-        raise Unusable
-    prefixes = {name: iri for graph, _ in found for name, iri in graph.prefixes.items() if iri not in NAMESPACES}
-    return RdfMapping(maps, reader.terms.columns, tuple(reader.nulls), prefixes, number)
+                    files.append(_mapping_file(each))
+    with reader.going_on():
+        nodes += _triples_maps_in(files)
+    maps = tuple(made for node in nodes for made in reader.triples_map(node))
+    if reader.faults:
+        raise InvalidPipeline(reader.faults)
+    prefixes = {name: iri for node in nodes for name, iri in node.prefixes.items() if iri not in NAMESPACES}
+    return RdfMapping(maps, reader.terms.columns, tuple(reader.nulls), prefixes, given[0].number)
 
 
-def _load(files: Description, value: Node, origin: Origin) -> None:
+def _mapping_file(value: Value) -> Value:
     try:
-        path = SYNTAXES[JVM.Path](str(local_file(value) or value), origin.folder)
+        path = value.path()
     except ValueError as error:
-        files.refuse(origin.location, "mapping", f"{files.show(value)} is no triples map and no file: {error}")
-        raise Unusable from None
-    assert isinstance(path, Path)
-    if path.resolve() in files.sources:
-        return
-    known = len(triples_maps(files))
+        raise refusal(value, f"{value} is no triples map and no file: {error}") from None
     if path.suffix.lower() in (".yml", ".yaml", ".yarrrml"):
-        files.refuse(origin.location, "mapping", "a mapping is Turtle, not YARRRML", "convert it to RML first")
-    elif (text := read_source(files, path, origin.location)) is not None:
-        read_turtle(files, path, text)
-    if files.readable and len(triples_maps(files)) == known:
-        hint = f"a mapping's terms are in one of {', '.join(NAMESPACES)}"
-        files.refuse(origin.location, "mapping", f"{shown_path(path)} has no triples map", hint)
-    if not files.readable:
-        raise Unusable
+        raise refusal(value, "a mapping is Turtle, not YARRRML", "convert it to RML first")
+    return value
+
+
+def _triples_maps_in(files: list[Value]) -> list[Value]:
+    nodes = [node for node in read_turtle(*files) if map_statements(node)]
+    with_maps = {Path(said.location.file).resolve() for node in nodes for said in map_statements(node)}
+    for file in files:
+        if file.path().resolve() not in with_maps:
+            hint = f"a mapping's terms are in one of {', '.join(NAMESPACES)}"
+            raise refusal(file, f"{shown_path(file.path())} has no triples map", hint)
+    return nodes
 
 
 class _Reader:
     def __init__(self) -> None:
         self.terms = TermMaps()
         self.nulls: list[str] = []
-        self.failed = False
+        self.faults: list[Diagnostic] = []
         self._source: object = None
 
     @contextmanager
     def going_on(self) -> Iterator[None]:
         try:
             yield
-        except Unusable:
-            self.failed = True
+        except InvalidPipeline as invalid:
+            self.faults += invalid.diagnostics
 
-    def triples_map(self, description: Description, node: Node) -> Iterator[TriplesMap]:
+    def triples_map(self, node: Value) -> Iterator[TriplesMap]:
         subject, graphs, rules = None, [], []
         with self.going_on():
-            part = Part(description, node, "triples map")
+            part = Part(node, "triples map")
             with self.going_on():
                 self._check_source(part)
             with self.going_on():
@@ -92,7 +81,7 @@ class _Reader:
                 for subject_map in part.parts("subject map", "subjectMap"):
                     graphs = self.terms.of(subject_map, "graph")
                     classes = [constant(subject_map, "class", value, "class") for value in subject_map.all("class")]
-                    rules += _rules([Constant(RDF.type.n3())], [*classes], graphs)
+                    rules += _rules([Constant(_TYPE)], [*classes], graphs)
             for value in part.all("predicateObjectMap"):
                 with self.going_on():
                     rules += self._pairs(part.part("predicate-object map", "predicateObjectMap", value), graphs)
@@ -130,16 +119,17 @@ class _Reader:
             return
         name = part.has("logicalSource", "logicalTable") or ""
         source = part.part("logical source", name, node)
-        iterator = str(source.one("iterator") or "")
+        given = source.one("iterator")
+        iterator = given.text if given else ""
         self.terms.json_path = iterator.startswith("$")
         if iterator and not _RECORDS.fullmatch(iterator):
             hint = "read the records with a jvm:TableExtractor, and pick among them with a jvm:TableFilter"
             raise source.fault("has an iterator that is more than a JSONPath to a list of records", hint, "iterator")
         places = source.all("source", "tableName")
-        self.nulls += [str(null) for place in places for null in Part(part.description, place, "source").all("null")]
-        identity = iterator, {_identity(part.description, place) for place in places}
+        self.nulls += [null.text for place in places for null in Part(place, "source").all("null")]
+        identity = iterator, {_identity(place) for place in places}
         if identity != (self._source or identity):
-            hint = "give each source a jvm:RdfMapper of its own, or join them in a jvm:SqlQuery"
+            hint = "give each source a mapper of its own, or join them in a jvm:SqlQuery"
             raise part.fault("has another logical source than the triples maps before it; a mapper has one", hint, name)
         self._source = identity
 
@@ -148,8 +138,8 @@ def _rules(predicates: list[TermMap], objects: list[TermMap], graphs: list[TermM
     return [Rule(*terms) for terms in product(predicates, objects, graphs or [Constant(DEFAULT_GRAPHS[0])])]
 
 
-def _identity(description: Description, node: Node) -> frozenset[str]:
+def _identity(node: Value) -> frozenset[str]:
     """Equal for two descriptions of a source that say the same."""
-    if isinstance(node, Literal) or not description.about(node):
-        return frozenset([str(node)])
-    return frozenset(f"{p} {value}" for p, value, _ in description.about(node) if not isinstance(value, BNode))
+    if not node.statements():
+        return frozenset([node.text])
+    return frozenset(f"{said.text} {value.text}" for said, value in node.statements() if not value.is_blank)

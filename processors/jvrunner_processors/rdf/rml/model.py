@@ -1,10 +1,11 @@
-"""R2RML and RML mappings and SPARQL queries, as processors receive them."""
+"""A mapping, as the mapper receives it."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from jvrunner.diagnostics import Location
+if TYPE_CHECKING:  # A host that only runs the mapper has no use for rdflib.
+    from jvrunner.checks import Location
 
 TermType = Literal["IRI", "URI", "UnsafeIRI", "UnsafeURI", "BlankNode", "Literal"]
 
@@ -58,22 +59,13 @@ class TriplesMap:
 @dataclass(frozen=True)
 class RdfMapping:
     maps: tuple[TriplesMap, ...]
-    columns: Mapping[str, Location]
+    columns: Mapping[str, "Location"]
     """Each column that it needs, with where it is first named."""
     nulls: tuple[str, ...]
     """What its logical source declares to be null."""
     prefixes: Mapping[str, str]
     number: int
     """Tells it from the pipeline's other mappings, whose blank nodes are not its own."""
-
-
-@dataclass(frozen=True)
-class Sparql:
-    """A query that parses, and that calls no other server."""
-
-    text: str
-    prefixes: Mapping[str, str]
-    gives: Literal["Quads", "Table"]
 
 
 def find_column(name: str, names: Collection[str]) -> str | None:

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import accumulate
 
 import pyoxigraph as ox
-
-from jvrunner.schema.rdf import Sparql
 
 # The parser and the evaluator recurse, and a stack that runs out ends the process.
 MAX_DEPTH = 64
@@ -17,6 +16,15 @@ _QUOTED = re.compile(
     r'''"""(?:[^\\]|\\.)*?"""|\'\'\'(?:[^\\]|\\.)*?\'\'\'|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|<[^<>\s]*>|#[^\n]*''',
     re.DOTALL,
 )
+
+
+@dataclass(frozen=True)
+class Sparql:
+    """A query that parses, and that calls no other server."""
+
+    text: str
+    prefixes: Mapping[str, str]
+    gives_quads: bool
 
 
 def read_query(text: str, prefixes: Mapping[str, str]) -> Sparql:
@@ -36,7 +44,7 @@ def read_query(text: str, prefixes: Mapping[str, str]) -> Sparql:
         raise ValueError(_explain(error, bare, usable)) from None
     except RuntimeError as error:
         raise ValueError(str(error)) from None
-    return Sparql(text, usable, "Quads" if isinstance(result, ox.QueryTriples) else "Table")
+    return Sparql(text, usable, isinstance(result, ox.QueryTriples))
 
 
 def _misspelt(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Reads R2RML and RML mappings, before a run."""

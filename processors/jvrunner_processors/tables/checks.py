@@ -1,0 +1,62 @@
+"""What `validate` knows of the processors that compute with expressions."""
+
+from collections.abc import Iterator
+
+from jvrunner.checks import Columns, Findings, Output, Use, Value
+from jvrunner.schema import Expression, ExpressionError, RowType, Transform, ValueType
+from jvrunner.schema.checking import SHEET_ROW, check
+from jvrunner.schema.types import converts
+
+
+def condition(value: Value) -> Expression:
+    from jvrunner.schema.parsing import parse
+
+    return parse(value.text)
+
+
+def table_filter(use: Use) -> Findings:
+    columns, expression = use.columns, use.arguments["condition"]
+    if columns is None:
+        return
+    scope = {name: base for name, base in columns.items() if base}
+    if any(name in columns and name not in scope for name in expression.names()):
+        # Without the type of each, only the names can be checked.
+        for name in expression.names():
+            if name not in columns:
+                yield use.error("condition", columns.missing(name), columns.hint, kind="wrong-column")
+        return
+    try:
+        check(expression, scope, "boolean")
+    except ExpressionError as error:
+        yield use.error("condition", f"is wrong: {error}", columns.hint, kind="wrong-column")
+
+
+def table_transformer(use: Use) -> Findings:
+    columns, transform = use.columns or Columns({}), use.arguments["transform"]
+    for problem in _misfits(transform, use.arguments["inputs"], columns):
+        yield use.error("inputs", problem, columns.hint, kind="wrong-column")
+    if use.columns is not None and isinstance(transform.output, ValueType):
+        yield Output(columns | {use.arguments["output"]: transform.output.base})
+
+
+def table_interpreter(use: Use) -> Findings:
+    parser, row = use.arguments["parser"], use.arguments["columns"]
+    if parser is None:
+        return
+    if [port.type.base for port in parser.inputs] != [SHEET_ROW] or parser.expression.operator != "row":
+        problem = "must take one SheetRow and give a row, like { name: asText (r . 0) }"
+        yield use.error("parser", problem, kind="wrong-column")
+    elif row is not None and row.bases() != parser.output.bases():
+        yield use.error("parser", "gives a row of another type than its columns", kind="wrong-column")
+    else:
+        yield Output(parser.output.bases())
+
+
+def _misfits(transform: Transform, names: list[str], columns: Columns) -> Iterator[str]:
+    if isinstance(transform.output, RowType) or any(port.type.base == SHEET_ROW for port in transform.inputs):
+        yield "cannot feed a transform that parses whole rows"
+    elif len(names) != len(transform.inputs):
+        yield f"names {len(names)} columns, but its transform takes {len(transform.inputs)}"
+    for name, port in zip(names, transform.inputs, strict=False):
+        if (base := columns.get(name)) and not converts(base, port.type.base):
+            yield f'gives "{name}", which is {base}, where its transform takes {port.type.base}'

@@ -1,0 +1,46 @@
+"""The parsers of the syntaxes that every processor may use."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from jvrunner.checks.values import Value
+from jvrunner.schema import codec_name, duration
+from jvrunner.schema.patterns import to_re2
+
+
+def path(value: Value) -> Path:
+    return value.path()
+
+
+def url(value: Value) -> str:
+    text = value.text.strip()
+    parts = urlsplit(text)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("a URL starts with http:// or https:// and a host")
+    return text
+
+
+def location(value: Value) -> Path | str:
+    is_remote = "://" in value.text and not value.text.startswith("file://")
+    return url(value) if is_remote else value.path()
+
+
+def iri(value: Value) -> str:
+    from pyoxigraph import NamedNode
+
+    try:
+        return NamedNode(value.text).value
+    except ValueError as error:
+        raise ValueError(f"it is not an absolute IRI: {error}") from None
+
+
+def encoding(value: Value) -> str:
+    return codec_name(value.text)
+
+
+def seconds(value: Value) -> float:
+    return duration(value.text).total_seconds()
+
+
+def regex(value: Value) -> str:
+    return to_re2(value.text)
