@@ -79,7 +79,7 @@ def test_a_column_gives_just_the_iris_that_a_parser_takes(project, pieces):
     hosts = ["::", "::1", "1::", "1:1", ":::", "1::2::3", "::1.2.3.4", "::1.2.3.256", "1:" * 7 + "1", "1:" * 8 + ":"]
     values = [*map("".join, pieces), *(f"http://[{host}]/" for host in hosts)]
     rows = {"id": range(len(values)), "iri": values}
-    project.run(mapping(project, rows, objects('rr:column "iri" ; rr:termType rr:IRI')))
+    project.run(mapping(project, rows, objects('rr:column "iri" ; rr:termType rr:IRI')), max_rejected="100%")
     assert [quad.object.value for quad in ox.parse(path=project / "out.nq")] == list(filter(is_iri, values))
 
 
