@@ -43,10 +43,15 @@ def endless(code, more=""):
     return _step("Endless", code, more)
 
 
-def _step(kind, code, more):
+def pickled(code):
+    """A value for probe:pickled, as a Turtle literal."""
     # No other process can import the modules of the tests.
     for name, module in list(sys.modules.items()):
         if str(getattr(module, "__file__", "")).startswith(_TESTS) and name == module.__name__:
             cloudpickle.register_pickle_by_value(module)
-    step = f'probe:{kind} ; probe:pickled "{base64.b64encode(cloudpickle.dumps(code)).decode()}"'
+    return f'"{base64.b64encode(cloudpickle.dumps(code)).decode()}"'
+
+
+def _step(kind, code, more):
+    step = f"probe:{kind} ; probe:pickled {pickled(code)}"
     return f"{step} ; {more}" if more else step
