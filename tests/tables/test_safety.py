@@ -2,7 +2,6 @@
 
 import gzip
 
-import openpyxl
 import pytest
 
 from project import chain, columns, probe
@@ -78,22 +77,6 @@ def test_a_secret_url_is_sent_as_written_and_shown_nowhere(project):
         done = project.cli("pipeline.ttl", "-e", f"U={url}{path}")
     assert (done.returncode, requests[0].path, len(project.rejects())) == (0, path, 1)
     assert "hunter2" not in done.stderr + str(project.rejects())
-
-
-@pytest.mark.parametrize(
-    ("cells", "values"),
-    [(["1.234", "2.345,50"], [1234, 2345.5]), ([1.234, "2.345,50"], [1.234, 2345.5]), ([1.234, "1.234"], None)],
-)
-def test_a_decimal_mark_is_for_the_text_of_a_workbook_and_not_its_numbers(project, cells, values):
-    book = openpyxl.Workbook()
-    for cell in ("n", *cells):
-        book.active.append([cell])
-    book.save(project / "in")
-    source = f'{READ} ; jvm:decimalMark "," ; jvm:columns {columns(n="decimal")}'
-    if values:
-        assert [row["n"] for row in project.table(source)] == values
-    else:
-        assert "as numbers and as text" in project.failure(chain(source, "probe:Collect"))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,17 @@
+"""What the tests of the blocks between a file and a table share."""
+
+from project import chain
+
+FILE = 'jvm:LocalFileExtractor ; jvm:filePath "in"'
+TEXT, CSV = "jvm:TextFileInterpreter", 'jvm:CSVInterpreter ; jvm:delimiter ","'
+GRID = "a1,b1,c1\na2,b2\na3,b3,c3,d3\n"
+
+
+def sheet(project, content, *steps):
+    project.write("in", content)
+    return " ".join(",".join(cell for cell in row.values() if cell is not None) for row in project.table(FILE, *steps))
+
+
+def failure(project, content, *steps):
+    project.write("in", content)
+    return project.failure(chain(FILE, *steps, "probe:Collect"))
