@@ -15,3 +15,7 @@ def sheet(project, content, *steps):
 def failure(project, content, *steps):
     project.write("in", content)
     return project.failure(chain(FILE, *steps, "probe:Collect"))
+
+
+def source(name, properties=""):
+    return f'jvm:TableExtractor ; jvm:source "{name}" ; {properties}'

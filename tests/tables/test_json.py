@@ -1,0 +1,64 @@
+"""Reading JSON and JSON Lines."""
+
+import gzip
+import json
+
+import pytest
+
+from project import chain, columns
+from tables.blocks import source
+
+ROWS = [{"id": 1, "day": "2024-01-31", "v": 1.5}, {"id": 9007199254740993, "day": "2024-02-01", "v": None}]
+LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
+COLUMNS = f"jvm:columns {columns(id='integer', day='date', v='decimal')}"
+
+
+@pytest.mark.parametrize("properties", ["", COLUMNS])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("in.jsonl", LINES),
+        ("in.jsonl.gz", gzip.compress(LINES.encode())),
+        ("in.json", "\ufeff" + LINES.replace("\n", "\r\n\r\n")),
+        ("in.json", json.dumps(ROWS, indent=2)),
+        ("download", json.dumps({"count": 2, "items": ROWS})),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_json(project, blocks, name, content, properties):
+    project.write(name, content)
+    assert project.table(source(name, properties)) == ROWS
+
+
+def test_json_whose_records_differ(project, blocks):
+    project.write("in.jsonl", '{"a": 1, "b": 1, "n": [1]}\nbroken\n{"a": 1.5, "b": "x", "c": {"d": true}}\nnull\n')
+    assert project.table(source("in.jsonl")) == [
+        {"a": 1, "b": "1", "n": [1], "c": None},
+        {"a": 1.5, "b": "x", "n": None, "c": {"d": True}},
+    ]
+    assert [(row["line"], row["row"]) for row in project.rejects()] == [("2", "broken"), ("4", "null")]
+
+
+def test_json_values_are_typed_like_cells(project):
+    project.write("in.jsonl", '{"ID": "7", "day": "31.01.2024", "v": "1,5"}\n{"id": 1.5}\n{"id": 2.0, "v": 1.234}\n')
+    assert project.table(source("in.jsonl", COLUMNS)) == [
+        {"id": 7, "day": "2024-01-31", "v": 1.5},
+        {"id": 2, "day": None, "v": 1.234},
+    ]
+    assert [(row["line"], row["column"]) for row in project.rejects()] == [("2", "id")]
+
+
+@pytest.mark.parametrize(
+    ("content", "properties", "words"),
+    [
+        (json.dumps(ROWS)[:-1], "", "not valid JSON at record 2"),
+        ('{"a": [{"x": 1}], "b": [{"x": 1}]}', "", "pick one with jvm:records"),
+        ('{"a": {"b": []}}', 'jvm:records "a.c"', 'leads to "c"'),
+        ('[{"id": 1, "v": 2}]', COLUMNS, 'has no column "day"'),
+        ("[" * 100_000, "", "not valid JSON"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_json_that_cannot_be_read(project, content, properties, words):
+    project.write("in.json", content)
+    assert words in project.failure(chain(source("in.json", properties), "probe:Collect"))
