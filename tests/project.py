@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import socket
 import sqlite3
 import subprocess
@@ -80,6 +81,12 @@ class Project:
     def pipeline(self, turtle, name="pipeline.ttl"):
         """Write Turtle with the usual prefixes, and with the test plugins if it uses them."""
         return self.write(name, PREFIXES + turtle + PROBES * ("probe:" in turtle))
+
+    def word_plugin(self, folder, word):
+        """Copy the plugin that sends its helper's word and file into a folder. Returns Turtle for `ex:<folder>`."""
+        shutil.copytree(ROOT / "tests/plugins/word", self.folder / folder)
+        self.write(f"{folder}/helper.py", f"WORD = {word!r}")
+        return f'ex:{folder} a jvm:Processor ; jvm:implementation "{folder}/plugin.py:Word" ; jvm:writes [] .'
 
     def run(self, turtle, **options):
         return jvrunner.run(self.pipeline(turtle), **options)

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 import jvrunner
+from probes import script
 from project import chain
 
 DECLARATION = """ex:Scale a jvm:Processor ; jvm:implementation "scale.py:Scale" ;
@@ -75,3 +76,22 @@ def test_a_property_that_may_repeat_suits_a_class_that_takes_one_value_unless_it
     assert project.table("jvm:Range ; jvm:end 2", "ex:Scale ; ex:factor 3", more=declared) == [0, 3]
     with pytest.raises(jvrunner.InvalidPipeline, match="add sh:maxCount 1"):
         project.table("jvm:Range ; jvm:end 2", "ex:Scale ; ex:factor 3 , 4", more=declared)
+
+
+def test_each_plugin_gets_the_modules_beside_it(project):
+    turtle = "".join(project.word_plugin(name, name) + chain(f"ex:{name}", "<end>") for name in "ab")
+    project.run(turtle + "<end> a probe:Collect .")
+    assert sorted(word for word, _ in project.collected()) == ["a", "b"]
+
+
+def test_what_a_plugin_holds_back_is_flushed_at_the_end(project):
+    class Gather(jvrunner.Processor):
+        async def run(self):
+            self.held = []
+            async for message in self.get_reader():
+                self.held.append(message)
+
+        async def flush(self):
+            await self.get_writer().send(self.held)
+
+    assert project.table("jvm:Range ; jvm:end 3", script(Gather)) == [[0, 1, 2]]

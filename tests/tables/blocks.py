@@ -1,9 +1,10 @@
 """What the tests of the blocks between a file and a table share."""
 
-from project import chain
+from project import chain, columns
 
 FILE = 'jvm:LocalFileExtractor ; jvm:filePath "in"'
 TEXT, CSV = "jvm:TextFileInterpreter", 'jvm:CSVInterpreter ; jvm:delimiter ","'
+NUMBERS = f'jvm:TableExtractor ; jvm:source "in" ; jvm:columns {columns(n="integer")}'
 GRID = "a1,b1,c1\na2,b2\na3,b3,c3,d3\n"
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from jvrunner.formats.csv import cells
 from jvrunner.rows import lines_of
 from project import chain, columns
+from tables.blocks import NUMBERS
 
 CLEAN = 'id,name,depth\n1,"Well, old",2.5\n2,Süd,10\n'
 ROWS = [{"id": 1, "name": "Well, old", "depth": 2.5}, {"id": 2, "name": "Süd", "depth": 10.0}]
@@ -166,3 +167,11 @@ def test_any_sheet_that_python_writes_is_read_back_whatever_the_blocks(small_blo
     assert [line for batch in batches for line in lines_of(batch).to_pylist()] == [
         1 + sum(heights[:n]) for n in range(len(rows))
     ]
+
+
+@pytest.mark.parametrize(
+    ("content", "values"), [('n\n1\n""\n\n3\n', [1, None, 3]), ("n, tags\n1, a;b\n2, c;d\n", [1, 2])]
+)
+def test_a_quoted_empty_cell_is_a_row_and_a_semicolon_in_a_cell_is_no_delimiter(project, content, values):
+    project.write("in", content)
+    assert [row["n"] for row in project.table(NUMBERS)] == values

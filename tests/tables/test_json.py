@@ -6,7 +6,7 @@ import json
 import pytest
 
 from project import chain, columns
-from tables.blocks import source
+from tables.blocks import NUMBERS, source
 
 ROWS = [{"id": 1, "day": "2024-01-31", "v": 1.5}, {"id": 9007199254740993, "day": "2024-02-01", "v": None}]
 LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
@@ -62,3 +62,20 @@ def test_json_values_are_typed_like_cells(project):
 def test_json_that_cannot_be_read(project, content, properties, words):
     project.write("in.json", content)
     assert words in project.failure(chain(source("in.json", properties), "probe:Collect"))
+
+
+@pytest.mark.parametrize(
+    ("content", "properties", "values"),
+    [
+        ('{"n": 9007199254740993}\n{"n": 1.0}\n', "", [9007199254740993, 1]),
+        ('{"n": -999}\n{"n": 1}\n', 'jvm:nullValue "-999"', [None, 1]),
+    ],
+)
+def test_numbers_arrive_whole(project, content, properties, values):
+    project.write("in", content)
+    assert [row["n"] for row in project.table(f"{NUMBERS} ; {properties}")] == values
+
+
+def test_an_error_in_json_is_not_an_empty_table(project):
+    project.write("in", '{"message": "quota exceeded", "errors": []}')
+    assert 'no column "n"' in project.failure(chain(NUMBERS, "probe:Collect"))
