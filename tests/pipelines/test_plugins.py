@@ -1,3 +1,5 @@
+"""A user's own processor: its class, its declaration and where they are found."""
+
 import os
 import subprocess
 import sys
@@ -6,23 +8,14 @@ import pytest
 
 import jvrunner
 from probes import script
-from project import chain
+from project import ROOT, chain
 
 DECLARATION = """ex:Scale a jvm:Processor ; jvm:implementation "scale.py:Scale" ;
     jvm:reads [ jvm:name "input" ] ; jvm:writes [ jvm:name "output" ] .
     [] a sh:NodeShape ; sh:targetClass ex:Scale ;
-        sh:property [ sh:path ex:factor ; sh:name "factor" ; sh:datatype xsd:integer ; sh:maxCount 1 ; sh:defaultValue 2 ] ."""
-CODE = """from dataclasses import dataclass
-import jvrunner
-
-@dataclass
-class Scale(jvrunner.Processor):
-    factor: int
-
-    async def run(self):
-        async for number in self.get_reader():
-            await self.get_writer().send(number * self.factor)
-"""
+        sh:property [ sh:path ex:factor ; sh:name "factor" ; sh:datatype xsd:integer ;
+            sh:maxCount 1 ; sh:defaultValue 2 ] ."""
+CODE = (ROOT / "tests/plugins/scale.py").read_text()
 
 
 def scaled(project, code=CODE, properties=""):
