@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from rdflib import SH, Graph, Literal
 
 import jvrunner
-from project import PREFIXES, ROOT, chain, channel, columns, probe
+from probes import apply, endless
+from project import PREFIXES, ROOT, chain, channel, columns
 
 RANGE, REPORTER = "<a> a jvm:Range ; jvm:end 3 .\n", "<b> a jvm:Reporter .\n"
-MAP = probe("Map", "x")
+MAP = apply(lambda x: x)
 READ = f'jvm:TableExtractor ; jvm:source "in.csv" ; jvm:columns {columns(n="integer", t="text")}'
 
 
@@ -75,7 +76,7 @@ CASES = [
     (transformed("x" + " + x" * 500), "wrong-type", "nested more than"),
     (transformed("x", column="t"), "wrong-column", "which is text"),
     (transformed("x", column="m"), "wrong-column", "not there"),
-    (chain(probe("Endless", "pass"), 'jvm:ParquetLoader ; jvm:file "x"'), "endless-input", "never ends"),
+    (chain(endless(jvrunner.Processor), 'jvm:ParquetLoader ; jvm:file "x"'), "endless-input", "never ends"),
     ("ex:P a jvm:Processor ; jvm:writes [] ." + chain("ex:P", "jvm:Reporter"), "wrong-value", "jvm:implementation"),
 ]
 
