@@ -11,6 +11,7 @@ The code travels inside the Turtle, pickled by value with all that it refers to.
 processes and on Ray too. A probe has copies of those things: it tells its test what it saw by a message or a file.
 """
 
+import asyncio
 import base64
 import sys
 from pathlib import Path
@@ -41,6 +42,12 @@ def script(code, more=""):
 def endless(code, more=""):
     """Like `script`, but an endless source."""
     return _step("Endless", code, more)
+
+
+async def file_appears(name):
+    """For a probe: wait until the test or another probe, in any process, has made a file."""
+    while not Path(name).exists():
+        await asyncio.sleep(0.005)
 
 
 def pickled(code):

@@ -1,28 +1,30 @@
+"""`--ui`: the page and the metrics of a run that is going."""
+
 import re
-import urllib.request
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from browser import chromium, tab
-from project import chain, eventually, probe
+from metrics import samples, start_watched
+from probes import file_appears, script
+from project import chain, eventually
 
-STUCK = """
-    await self.reject('<img src=x onerror=alert(1)>', 'is odd')
+
+async def stall(self):
+    await self.reject("<img src=x onerror=alert(1)>", "is odd")
     await anext(self.get_reader())
-    while not Path('go').exists():
-        await asyncio.sleep(0.01)
+    await file_appears("go")
     async for _ in self.get_reader():
-        pass"""
+        pass
 
 
 @pytest.fixture
 def url(project):
-    stuck = f'<stuck> a {probe("Script", STUCK)} ; jvm:host "far" .'
+    stuck = f'<stuck> a {script(stall)} ; jvm:host "far" .'
     project.pipeline(
         "<numbers> a jvm:Range ; jvm:end 1000000 ." + stuck + chain("<numbers>", "<stuck>", "probe:Collect")
     )
-    return re.search(r"http://\S+", project.start("pipeline.ttl", "--ui").stderr.readline())[0]
+    return start_watched(project)
 
 
 def test_the_page_shows_where_the_run_waits_and_how_it_ends(project, url):
@@ -44,11 +46,6 @@ def test_the_page_shows_where_the_run_waits_and_how_it_ends(project, url):
 
 
 def test_metrics_cover_all_hosts(url):
-    def samples():
-        with urllib.request.urlopen(f"{url}/metrics") as answer:
-            families = text_string_to_metric_families(answer.read().decode())
-        return {(s.name, s.labels.get("processor"), s.labels.get("host")): s.value for f in families for s in f.samples}
-
-    eventually(lambda: samples().get(("jvrunner_queued_bytes", "stuck", "far")))
-    assert eventually(lambda: samples()["jvrunner_rejected_total", "stuck", "far"]) == 1
-    assert samples()["jvrunner_sent_total", "numbers", "main"] > 0
+    eventually(lambda: samples(url).get(("jvrunner_queued_bytes", "stuck", "far")))
+    assert eventually(lambda: samples(url)["jvrunner_rejected_total", "stuck", "far"]) == 1
+    assert samples(url)["jvrunner_sent_total", "numbers", "main"] > 0
