@@ -3,6 +3,7 @@
 import pyoxigraph as ox
 from hypothesis import strategies as st
 
+import probes
 from project import chain, literal
 
 PREFIXES = (
@@ -36,8 +37,13 @@ def through(project, trig, *steps):
 def endless(*documents):
     """Steps that give each document in a transaction of its own."""
     pieces = [{"name": "feed.trig", "offset": 0, "data": (PREFIXES + each).encode()} for each in documents]
-    code = f"for piece in {pieces!r}:\n async with self.transaction():\n  await self.get_writer().send(piece)"
-    return emitting(code, "Endless"), "jvm:RdfInterpreter"
+
+    async def feed(self):
+        for piece in pieces:
+            async with self.transaction():
+                await self.get_writer().send(piece)
+
+    return probes.endless(feed), "jvm:RdfInterpreter"
 
 
 def canonical(quads):

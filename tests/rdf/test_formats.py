@@ -9,8 +9,9 @@ import rdflib
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from probes import emit
 from project import chain
-from rdf.graphs import ODD, PREFIXES, canonical, emitting, graph, odd_text, reading, saved, through, writing
+from rdf.graphs import ODD, PREFIXES, canonical, graph, odd_text, reading, saved, through, writing
 
 TRIPLES = r"""
 ex:a a ex:Thing, <https://example.org/1/> ; ex:name "a \"b\" \\u0041 <c> & d\r\n", "é"@fr, "" ;
@@ -214,7 +215,7 @@ def test_a_file_of_no_known_format_is_refused_before_the_run(project):
 
 
 def test_other_messages_are_not_taken_for_quads(project):
-    assert "it reads quads" in project.failure(chain(emitting("['<a:a> <a:b> <a:c> .']"), writing()))
+    assert "it reads quads" in project.failure(chain(emit(["<a:a> <a:b> <a:c> ."]), writing()))
 
 
 @pytest.mark.parametrize(("name", "start"), [("o.ttl.gz", b""), ("o.jsonld.gz", b"["), ("o.rdf.gz", XML.encode())])

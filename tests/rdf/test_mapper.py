@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from probes import emit
 from project import chain, columns
-from rdf.graphs import PREFIXES, emitting, graph, odd_text, saved, writing
+from rdf.graphs import PREFIXES, graph, odd_text, saved, writing
 
 SUBJECT = 'rr:subjectMap [ rr:template "https://example.org/{id}" ]'
 
@@ -181,7 +182,7 @@ def test_a_parent_without_a_join_is_the_same_row(project):
 
 
 def test_blank_nodes_agree_among_replicas_and_differ_between_mappers(project):
-    rows = emitting("(pa.record_batch({'id': [n], 'v': ['same']}) for n in range(4))")
+    rows = emit([pa.record_batch({"id": [n], "v": ["same"]}) for n in range(4)])
     maps = PREFIXES + objects('rr:column "v" ; rr:termType rr:BlankNode')
     mappers = (
         "<one> a jvm:RdfMapper ; jvm:mapping <#Map> ; jvm:replicas 2 . <two> a jvm:RdfMapper ; jvm:mapping <#Map> ."

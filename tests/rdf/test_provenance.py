@@ -5,8 +5,9 @@ import shutil
 
 import pyoxigraph as ox
 
+import jvrunner
+from probes import apply
 from project import ROOT, chain, columns
-from rdf.graphs import emitting
 
 PREFIXES = {
     "dcterms": "http://purl.org/dc/terms/",
@@ -74,11 +75,15 @@ def test_each_processor_has_its_own_times_counts_and_place(project):
 
 
 def test_a_failure_is_recorded_as_text_and_without_secrets(project, listener):
+    def fail(_):
+        raise jvrunner.Failure('" . <a> <b> "s3cret')
+
     listener.answer = lambda request: (200, {}, b"n\n1\n")
     url = f"{listener.url.replace('//', '//ann:hunter2@')}/in.csv?key=undeclared"
-    fail = emitting("""(_ for _ in ()).throw(jvrunner.Failure('" . <a> <b> "s3cret'))""", "Map")
     secret = '<note> rdfs:comment [ jvm:parameter "KEY" ; jvm:secret true ] .'
-    project.failure(secret + chain(read(url), fail, store("t")), provenance="run.ttl", parameters={"KEY": "s3cret"})
+    project.failure(
+        secret + chain(read(url), apply(fail), store("t")), provenance="run.ttl", parameters={"KEY": "s3cret"}
+    )
     [(failure,)] = ask(project, "SELECT ?failure { [] a jvm:Run ; jvm:state 'failed' ; jvm:failure ?failure }")
     assert failure.endswith('" . <a> <b> "***')
     assert ask(project, "SELECT ?name { [] rdfs:label ?name ; jvm:state 'failed' }") == [("Map",)]
