@@ -44,6 +44,13 @@ def endless(code, more=""):
     return _step("Endless", code, more)
 
 
+async def send_one_and_wait(self):
+    """A script that sends a message, prints "ready", and never ends."""
+    await self.get_writer().send(1)
+    print("ready", flush=True)
+    await asyncio.Event().wait()
+
+
 async def file_appears(name):
     """For a probe: wait until the test or another probe, in any process, has made a file."""
     while not Path(name).exists():
