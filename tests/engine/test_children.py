@@ -14,7 +14,6 @@ async def output_of(command, **options):
         return (await child.communicate())[0]
 
 
-@pytest.mark.asyncio
 @pytest.mark.parametrize(
     "command",
     [
@@ -27,11 +26,10 @@ async def output_of(command, **options):
 )
 async def test_a_program_inherits_nothing_from_its_launcher(command):
     environment = {"PATH": os.environ["PATH"], "ODD": "a=b\nc", "PYTHONHOME": "/nowhere"}
-    expected = subprocess.check_output(command, env=environment, stdin=subprocess.DEVNULL)
+    expected = await asyncio.to_thread(subprocess.check_output, command, env=environment, stdin=subprocess.DEVNULL)
     assert await output_of(command, env=environment) == expected
 
 
-@pytest.mark.asyncio
 @pytest.mark.parametrize(("program", "error"), [("no-such-program", FileNotFoundError), ("./text", PermissionError)])
 async def test_a_program_that_cannot_start_is_named(project, program, error):
     project.write("text", "")
