@@ -1,13 +1,18 @@
+"""jvm:Command: any program as a processor."""
+
 import shutil
 import sys
+from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
-from project import chain, literal, probe, require
+from probes import emit
+from project import chain, literal, require
 
 
 def command(*words, more=""):
-    return f"jvm:Command ; jvm:command ( {' '.join(map(literal, words))} )" + f" ; {more}" * bool(more)
+    return f"jvm:Command ; jvm:command ( {' '.join(map(literal, words))} ) ; {more}"
 
 
 def test_a_unix_filter(project):
@@ -19,22 +24,18 @@ def test_arguments_reach_no_shell(project):
 
 
 def test_node_over_json_lines_with_replicas(project):
-    script = """require("readline").createInterface({ input: process.stdin })
+    program = """require("readline").createInterface({ input: process.stdin })
         .on("line", (line) => console.log(JSON.stringify({ twice: 2 * JSON.parse(line).n, by: process.env.BY })))"""
     options = 'jvm:format "jsonl" ; jvm:replicas 2 ; jvm:environment [ jvm:name "BY" ; jvm:value "nöde" ]'
-    node = command(require(shutil.which("node"), "Node.js"), "-e", script, more=options)
-    rows = project.table(probe("Emit", "({'n': n} for n in range(5000))"), node)
+    node = command(require(shutil.which("node"), "Node.js"), "-e", program, more=options)
+    rows = project.table(emit(lambda: ({"n": n} for n in range(5000))), node)
     assert sorted(rows, key=lambda row: row["twice"]) == [{"twice": 2 * n, "by": "nöde"} for n in range(5000)]
 
 
 def test_arrow_streams(project):
-    script = """import sys, pyarrow as pa
-table = pa.ipc.open_stream(sys.stdin.buffer).read_all().sort_by([("n", "descending")])
-with pa.ipc.new_stream(sys.stdout.buffer, table.schema) as out: out.write_table(table)"""
-    source = probe("Emit", "(pa.record_batch({'n': [n, n + 2]}) for n in range(2))")
-    assert project.table(source, command(sys.executable, "-c", script, more='jvm:format "arrow"')) == [
-        {"n": n} for n in (3, 2, 1, 0)
-    ]
+    source = emit([pa.record_batch({"n": [n, n + 2]}) for n in range(2)])
+    sort = command(sys.executable, str(Path(__file__).with_name("sort_descending.py")), more='jvm:format "arrow"')
+    assert project.table(source, sort) == [{"n": n} for n in (3, 2, 1, 0)]
 
 
 def test_a_program_that_stops_reading_ends_its_producer(project):
