@@ -1,35 +1,42 @@
 """What happens when a host dies, freezes or is slow."""
 
+import asyncio
 import os
 import signal
 import socket
+import time
+from pathlib import Path
 
 import pytest
 
-from project import chain, channel, eventually, is_alive, probe
+from metrics import samples, start_watched
+from probes import apply, file_appears, script
+from project import chain, channel, eventually, is_alive
 
-REPORT_PID = "print(os.getpid(), flush=True)\nawait asyncio.Event().wait()"
+SILENCE_SECONDS = 1.5
 
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("jvrunner.engine.remote.SILENCE_SECONDS", 1.5)
+    monkeypatch.setattr("jvrunner.engine.remote.SILENCE_SECONDS", SILENCE_SECONDS)
 
 
 @pytest.mark.parametrize(
     ("fate", "words"),
     [
-        ("os.kill(os.getpid(), signal.SIGKILL)", "was killed by SIGKILL"),
-        ("os._exit(0)", "exited with code 0 before its work was done"),
-        ("os.kill(os.getpid(), signal.SIGSTOP)", "gave no sign of life"),
+        (lambda: os.kill(os.getpid(), signal.SIGKILL), "was killed by SIGKILL"),
+        (lambda: os._exit(0), "exited with code 0 before its work was done"),
+        (lambda: os.kill(os.getpid(), signal.SIGSTOP), "gave no sign of life"),
     ],
 )
 def test_a_lost_host_is_named_and_nothing_commits(project, impatient, fate, words):
-    doomed = probe(
-        "Map",
-        f"x if x < 100_000 else [Path('pid').write_text(str(os.getpid())), time.sleep(0.5), {fate}]",
-        'jvm:host "far"',
-    )
+    def doom(number):
+        if number == 100_000:
+            Path("pid").write_text(str(os.getpid()))
+            fate()
+        return number
+
+    doomed = apply(doom, 'jvm:host "far"')
     message = project.failure(chain("jvm:Range ; jvm:end 200000", doomed, "probe:Collect"))
     assert message.startswith(f'the host "far" (Map) {words}')
     assert not (project / "out.jsonl").exists()
@@ -38,28 +45,41 @@ def test_a_lost_host_is_named_and_nothing_commits(project, impatient, fate, word
 
 def test_the_cause_is_reported_rather_than_its_echo(project):
     turtle = chain(
-        "jvm:Range ; jvm:end 1000000", probe("Map", "1 // (5 - x)", 'jvm:host "far"'), 'probe:Collect ; jvm:host "end"'
+        "jvm:Range ; jvm:end 1000000", apply(lambda x: 1 // (5 - x), 'jvm:host "far"'), 'probe:Collect ; jvm:host "end"'
     )
     assert project.failure(turtle).startswith("Map failed: ZeroDivisionError")
 
 
 def test_a_busy_host_is_not_taken_for_a_dead_one(project, impatient):
-    busy = probe("Map", "x or time.sleep(3)", 'jvm:host "far"')
+    busy = apply(lambda x: x or time.sleep(2 * SILENCE_SECONDS), 'jvm:host "far"')
     assert project.table("jvm:Range ; jvm:end 3", busy) == [None, 1, 2]
 
 
 def test_a_slow_consumer_keeps_memory_flat(project):
-    peak = "int(Path('/proc/self/status').read_text().split('VmHWM:')[1].split()[0]) // 1024"
-    producer = f"for _ in range(600): await self.get_writer().send(b'x' * 2**20)\nawait self.get_writer().send({peak})"
-    consumer = (
-        f"async for x in self.get_reader(): await asyncio.sleep(0.002)\nawait self.get_writer().send(max(x, {peak}))"
-    )
-    assert project.table(probe("Script", producer, 'jvm:host "a"'), probe("Script", consumer, 'jvm:host "b"'))[0] < 150
+    def peak_megabytes():
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
+
+    async def producer(self):
+        for _ in range(600):
+            await self.get_writer().send(b"x" * 2**20)
+        await self.get_writer().send(peak_megabytes())
+
+    async def consumer(self):
+        async for message in self.get_reader():
+            last = message
+            await asyncio.sleep(0.002)
+        await self.get_writer().send(max(last, peak_megabytes()))
+
+    assert project.table(script(producer, 'jvm:host "a"'), script(consumer, 'jvm:host "b"'))[0] < 150
 
 
 def test_no_host_or_program_outlives_a_killed_runner(project):
+    async def report_pid(self):
+        print(os.getpid(), flush=True)
+        await asyncio.Event().wait()
+
     program = 'jvm:Command ; jvm:host "b" ; jvm:command ( "sh" "-c" "echo $$; exec sleep 600" )'
-    project.pipeline(f"""[] a {probe("Script", REPORT_PID, 'jvm:host "a"')} . [] a {program} .""")
+    project.pipeline(f"""[] a {script(report_pid, 'jvm:host "a"')} . [] a {program} .""")
     run = project.start("pipeline.ttl")
     pids = [int(run.stdout.readline()) for _ in range(2)]
     os.kill(run.pid, signal.SIGKILL)
@@ -67,10 +87,22 @@ def test_no_host_or_program_outlives_a_killed_runner(project):
 
 
 def test_one_commit_spans_all_hosts(project):
-    late = probe("Script", "async for _ in self.get_reader(): pass\nawait asyncio.sleep(0.3)\n1 / 0", 'jvm:host "y"')
+    async def fail_late(self):
+        async for _ in self.get_reader():
+            pass
+        await file_appears("go")
+        raise ZeroDivisionError
+
+    late = script(fail_late, 'jvm:host "y"')
     turtle = f'<a> a jvm:Range ; jvm:end 3 . <b> a probe:Collect ; jvm:host "x" . <c> a {late} .'
-    assert "ZeroDivisionError" in project.failure(turtle + channel("a", "b") + channel("a", "c"))
-    assert [path.name for path in project.folder.iterdir()] == ["pipeline.ttl"]
+    project.pipeline(turtle + channel("a", "b") + channel("a", "c"))
+    url = start_watched(project)
+    eventually(lambda: ("jvrunner_state", "b", "x", "done") in samples(url))
+    project.write("go", "")
+    (run,) = project.started
+    assert "ZeroDivisionError" in run.communicate()[1]
+    assert run.returncode == 1
+    assert sorted(path.name for path in project.folder.iterdir()) == ["go", "pipeline.ttl"]
 
 
 def test_a_busy_port_is_a_clear_error(project):
