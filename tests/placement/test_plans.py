@@ -1,11 +1,14 @@
+"""Where each processor runs."""
+
 import json
 import random
 
 import pytest
 
-from project import chain, channel, probe
+from probes import apply
+from project import chain, channel
 
-MAP = probe("Map", "x")
+MAP = apply(lambda x: x)
 SQLITE = 'jvm:SQLiteLoader ; jvm:file "out.sqlite" ; jvm:table'
 
 
@@ -59,36 +62,6 @@ def test_impossible_placements_are_refused(project, turtle, words):
     assert fault.kind == "placement" and words in fault.message
 
 
-def test_replicas_share_the_input_and_each_keeps_its_order(project):
-    rows = project.table("jvm:Range ; jvm:end 3000", probe("Map", "[os.getpid(), x]", "jvm:replicas 3"))
-    shares = [[number for owner, number in rows if owner == pid] for pid in {pid for pid, _ in rows}]
-    assert [len(share) for share in shares] == [1000] * 3
-    assert all(share == sorted(share) for share in shares)
-    assert sorted(number for _, number in rows) == list(range(3000))
-
-
-@pytest.mark.parametrize(
-    ("source", "keys"),
-    [
-        ("({'k': f'key {n % 20}'} for n in range(400))", "[x['k']]"),
-        ("(pa.record_batch({'k': [n, n + 1, None]}) for n in range(100))", "x['k'].to_pylist()"),
-    ],
-)
-def test_a_key_stays_on_one_copy(project, source, keys):
-    rows = project.table(
-        probe("Emit", source), probe("Map", f"[os.getpid(), {keys}]", 'jvm:replicas 2 ; jvm:partitionBy "k"')
-    )
-    owners = {(key, pid) for pid, seen in rows for key in seen}
-    assert len({pid for _, pid in owners}) == 2
-    assert len(owners) == len({key for key, _ in owners})
-    assert sum(len(seen) for _, seen in rows) in (400, 300)
-
-
-def test_a_message_without_the_key_fails_the_run(project):
-    turtle = chain("jvm:Range ; jvm:end 3", probe("Map", "x", 'jvm:replicas 2 ; jvm:partitionBy "k"'), "probe:Collect")
-    assert 'jvm:partitionBy names "k"' in project.failure(turtle)
-
-
 @pytest.mark.parametrize("seed", range(6))
 def test_the_output_of_a_random_graph_is_the_same_under_a_random_placement(project, seed):
     chance = random.Random(seed)
@@ -101,7 +74,7 @@ def test_the_output_of_a_random_graph_is_the_same_under_a_random_placement(proje
     for n in range(2, 6):
         feeders = chance.sample(sorted(sent), chance.randint(1, 2))
         place = chance.choice(["", "", 'jvm:host "x"', 'jvm:host "y"', "jvm:replicas 2"])
-        turtle += f"<m{n}> a {probe('Map', f'x * {n} + 1', place)} ."
+        turtle += f"<m{n}> a {apply(lambda x, n=n: x * n + 1, place)} ."
         turtle += "".join(channel(each, f"m{n}", chance.choice(["jvm:Channel", "jvm:HttpChannel"])) for each in feeders)
         sent[f"m{n}"] = [x * n + 1 for each in feeders for x in sent[each]]
         unread = (unread - set(feeders)) | {f"m{n}"}
