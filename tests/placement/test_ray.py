@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from project import JVRUNNER, chain, probe, require
+from probes import apply
+from project import JVRUNNER, chain, require
 
 HEAD, WORKER = "10.99.0.1", "10.99.0.2"
 ENVIRONMENT = os.environ | {
@@ -21,9 +22,12 @@ ENVIRONMENT = os.environ | {
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(32),
 }
-WHERE = "[x, os.readlink('/proc/self/ns/net')]"
 
 pytestmark = [pytest.mark.xdist_group("ray"), pytest.mark.timeout(240)]
+
+
+def where(message):
+    return [message, str(Path("/proc/self/ns/net").readlink())]
 
 
 def ip(*arguments):
@@ -69,8 +73,8 @@ def run_on(cluster, project, turtle):
 
 
 def test_a_host_runs_on_the_node_that_has_its_resource(cluster, project):
-    far = probe("Map", WHERE, 'jvm:resource [ jvm:name "far" ] ; jvm:replicas 2')
-    done = run_on(cluster, project, chain("jvm:Range ; jvm:end 20000", far, probe("Map", WHERE), "probe:Collect"))
+    far = apply(where, 'jvm:resource [ jvm:name "far" ] ; jvm:replicas 2')
+    done = run_on(cluster, project, chain("jvm:Range ; jvm:end 20000", far, apply(where), "probe:Collect"))
     assert done.returncode == 0, done.stderr
     rows = project.collected()
     assert sorted(number for (number, _), _ in rows) == list(range(20_000))
@@ -79,21 +83,15 @@ def test_a_host_runs_on_the_node_that_has_its_resource(cluster, project):
 
 
 def test_plugin_files_are_shipped(cluster, project):
-    project.write("code/beside.py", "WORD = 'shipped'")
-    project.write(
-        "code/plugin.py",
-        "import beside, jvrunner\nclass Where(jvrunner.Processor):\n"
-        " async def run(self): await self.get_writer().send([beside.WORD, beside.__file__])",
-    )
-    declared = 'ex:Where a jvm:Processor ; jvm:implementation "code/plugin.py:Where" ; jvm:writes [] .'
-    done = run_on(cluster, project, declared + chain('ex:Where ; jvm:resource [ jvm:name "far" ]', "probe:Collect"))
+    declared = project.word_plugin("code", "shipped")
+    done = run_on(cluster, project, declared + chain('ex:code ; jvm:resource [ jvm:name "far" ]', "probe:Collect"))
     assert done.returncode == 0, done.stderr
     ((word, file),) = project.collected()
     assert word == "shipped" and not file.startswith(str(project.folder))
 
 
 def test_a_lost_actor_fails_the_run(cluster, project):
-    doomed = probe("Map", "os._exit(0)", 'jvm:host "doomed" ; jvm:cpus 1')
+    doomed = apply(lambda _: os._exit(0), 'jvm:host "doomed" ; jvm:cpus 1')
     done = run_on(cluster, project, chain("jvm:Range ; jvm:end 3", doomed, "probe:Collect"))
     assert done.returncode == 1
     assert 'the host "doomed" (Map) was lost' in done.stderr
