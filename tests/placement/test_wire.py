@@ -3,7 +3,7 @@
 import asyncio
 import random
 import shutil
-from contextlib import asynccontextmanager, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import aiohttp
@@ -19,17 +19,30 @@ from jvrunner.channels.writer import Outbox
 from project import free_port, require
 
 
-@asynccontextmanager
-async def receiving():
-    """A channel's URL, and its reader."""
-    readers, listener = (
-        Readers(("input",), lambda _: asyncio.sleep(0), lambda: asyncio.sleep(0), spill=False),
-        http.Listener("127.0.0.1", "token"),
-    )
-    try:
-        yield await listener.add(1, readers.inboxes["input"].feed()), readers.by_name["input"]
-    finally:
-        await listener.close()
+@pytest.fixture
+def readers():
+    async def nothing(*_):
+        pass
+
+    return Readers(("input",), nothing, nothing, spill=False)
+
+
+@pytest.fixture
+def reader(readers):
+    return readers.by_name["input"]
+
+
+@pytest.fixture
+async def url(readers):
+    """The address of a channel into `reader`."""
+    listener = http.Listener("127.0.0.1", "token")
+    yield await listener.add(1, readers.inboxes["input"].feed())
+    await listener.close()
+
+
+@pytest.fixture
+def small_bodies(monkeypatch):
+    monkeypatch.setattr(http, "MAX_BODY_BYTES", 1000)
 
 
 class Saboteur:
@@ -50,7 +63,8 @@ class Saboteur:
         head = await reader.readuntil(b"\r\n\r\n")
         body = await reader.readexactly(int(head.lower().split(b"content-length: ")[1].split()[0]))
         fault = self.chance.choices(["", "before", "within", "after", "answer", "silence"], [24, 5, 5, 5, 5, 0.5])[0]
-        self.cuts += [fault] * bool(fault)
+        if fault:
+            self.cuts.append(fault)
         far_writer.write({"before": head, "within": head + body[: len(body) // 2]}.get(fault, head + body))
         await far_writer.drain()
         if fault in ("", "answer", "silence"):
@@ -61,29 +75,26 @@ class Saboteur:
         return not fault
 
 
-def test_a_million_messages_arrive_once_each_and_in_order_over_a_hundred_cuts(monkeypatch):
+async def test_a_million_messages_arrive_once_each_and_in_order_over_a_hundred_cuts(monkeypatch, url, reader):
     monkeypatch.setattr(http, "SILENCE_SECONDS", 0.3)
+    saboteur, outbox, unsent = Saboteur(URL(url).port), Outbox(), Inbox()
+    outbox.outlets.append(unsent.feed())
 
-    async def main():
-        async with receiving() as (url, reader), asyncio.TaskGroup() as group:
-            saboteur, outbox, writer = Saboteur(URL(url).port), Inbox(), Outbox()
-            proxy = await asyncio.start_server(saboteur.serve, "127.0.0.1", 0)
-            writer.outlets.append(outbox.feed())
+    async def produce():
+        for start in range(0, 1_000_000, 5000):
+            await outbox.send_many(range(start, start + 5000))
+        outbox.end()
 
-            async def produce():
-                for start in range(0, 1_000_000, 5000):
-                    await writer.send_many(range(start, start + 5000))
-                writer.end()
-
+    with closing(await asyncio.start_server(saboteur.serve, "127.0.0.1", 0)) as proxy:
+        detour = str(URL(url).with_port(proxy.sockets[0].getsockname()[1]))
+        async with asyncio.TaskGroup() as group:
             group.create_task(produce())
-            group.create_task(
-                http.Sender(outbox, str(URL(url).with_port(proxy.sockets[0].getsockname()[1])), "token").run()
-            )
-            return [number async for numbers in reader.batches() for number in numbers], saboteur.cuts
+            group.create_task(http.Sender(unsent, detour, "token").run())
+            numbers = [number async for numbers in reader.batches() for number in numbers]
 
-    numbers, cuts = asyncio.run(main())
     assert numbers == list(range(1_000_000))
-    assert len(cuts) >= 100 and set(cuts) == {"before", "within", "after", "answer", "silence"}
+    assert len(saboteur.cuts) >= 100
+    assert set(saboteur.cuts) == {"before", "within", "after", "answer", "silence"}
 
 
 @pytest.mark.parametrize(
@@ -101,44 +112,31 @@ def test_a_million_messages_arrive_once_each_and_in_order_over_a_hundred_cuts(mo
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_what_does_not_belong_is_refused_and_does_no_harm(monkeypatch, change, body, status):
-    monkeypatch.setattr(http, "MAX_BODY_BYTES", 1000)
+async def test_what_does_not_belong_is_refused_and_does_no_harm(small_bodies, url, reader, change, body, status):
     headers = {"Authorization": "Bearer token", "Jvrunner-Sequence": "0"}
-
-    async def main():
-        async with receiving() as (url, reader), aiohttp.ClientSession() as session:
-            refused = await session.post(url, data=body, headers=headers | change)
-            await session.post(url, data=b"\x91\x01", headers=headers)
-            return refused.status, await anext(reader.batches())
-
-    assert asyncio.run(main()) == (status, [1])
+    async with aiohttp.ClientSession() as session:
+        refused = await session.post(url, data=body, headers=headers | change)
+        await session.post(url, data=b"\x91\x01", headers=headers)
+    assert (refused.status, await anext(reader.batches())) == (status, [1])
 
 
-def test_an_abort_breaks_the_reader():
-    async def main():
-        async with receiving() as (url, reader), aiohttp.ClientSession() as session:
-            headers = {"Authorization": "Bearer token", "Jvrunner-Sequence": "0", "Jvrunner-Kind": "abort"}
-            await session.post(url, data=b"it broke", headers=headers)
-            await anext(reader)
-
+async def test_an_abort_breaks_the_reader(url, reader):
+    headers = {"Authorization": "Bearer token", "Jvrunner-Sequence": "0", "Jvrunner-Kind": "abort"}
+    async with aiohttp.ClientSession() as session:
+        await session.post(url, data=b"it broke", headers=headers)
     with pytest.raises(BrokenChannel, match="it broke"):
-        asyncio.run(main())
+        await anext(reader)
 
 
-def test_a_sender_gives_up_on_a_host_that_cannot_be_reached(monkeypatch):
+async def test_a_sender_gives_up_on_a_host_that_cannot_be_reached(monkeypatch):
     monkeypatch.setattr(http, "PATIENCE_SECONDS", 0.1)
     with pytest.raises(BrokenChannel, match="cannot reach"):
-        asyncio.run(http.Sender(Inbox(), f"http://127.0.0.1:{free_port()}/channels/1", "token").run())
+        await http.Sender(Inbox(), f"http://127.0.0.1:{free_port()}/channels/1", "token").run()
 
 
-def test_a_client_in_node_follows_the_manual():
-    node = require(shutil.which("node"), "Node.js")
-
-    async def main():
-        async with receiving() as (url, reader):
-            client = await asyncio.create_subprocess_exec(
-                node, Path(__file__).with_name("client.mjs"), url, "token", stdout=-1
-            )
-            return (await client.communicate())[0].split(), [message async for message in reader]
-
-    assert asyncio.run(main()) == ([b"204"] * 4, [1, "zwölf", {"a": [None, True]}])
+async def test_a_client_in_node_follows_the_manual(url, reader):
+    command = [require(shutil.which("node"), "Node.js"), Path(__file__).with_name("client.mjs"), url, "token"]
+    client = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
+    statuses, _ = await client.communicate()
+    assert statuses.split() == [b"204"] * 4
+    assert [message async for message in reader] == [1, "zwölf", {"a": [None, True]}]
