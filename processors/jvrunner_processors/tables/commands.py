@@ -9,9 +9,9 @@ import click
 
 from jvrunner import Failure, counted
 from jvrunner.commands import FAILED, INVALID, PATH, leave, started
-from jvrunner.language import JVM
 from jvrunner.schema.encodings import codec_name
 
+_PREFIX = "@prefix jvm: <https://w3id.org/conn/jvm#> ."
 _RAGGED = "most rows are not as long as the header: absent cells will be null, and those beyond it will be dropped"
 
 
@@ -49,9 +49,7 @@ def infer(file: Path, encoding: str | None, delimiter: str | None, sheet: str | 
     properties = [f"jvm:{name} {_quoted(value)}" for name, value in given.items() if value is not None]
     width = max(len(_quoted(column.name)) for column in found.columns)
     stem = re.sub(r"\W+", "_", file.name.partition(".")[0]).strip("_") or "data"
-    print(
-        f"@prefix jvm: <{JVM}> .\n\n[] a jvm:Pipeline ; jvm:chain ( <read> <store> ) .\n\n<read> a jvm:TableExtractor ;"
-    )
+    print(f"{_PREFIX}\n\n[] a jvm:Pipeline ; jvm:chain ( <read> <store> ) .\n\n<read> a jvm:TableExtractor ;")
     for line in properties:
         print(f"    {line} ;")
     if found.ragged:

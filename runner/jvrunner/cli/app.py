@@ -1,7 +1,8 @@
 """Finds the command. Only its module is imported, so no command pays for the others."""
 
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
+from importlib.metadata import EntryPoint
 from pathlib import Path
 
 import click
@@ -22,20 +23,23 @@ MODULES = {
 
 
 class _Commands(click.Group):
+    @cached_property
+    def _installed(self) -> dict[str, list[EntryPoint]]:
+        return extensions.installed(extensions.COMMANDS)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*MODULES, *sorted(extensions.installed(extensions.COMMANDS).keys() - MODULES.keys())]
+        return [*MODULES, *sorted(self._installed.keys() - MODULES.keys())]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in MODULES:
             members = vars(import_module(f"jvrunner.cli.{MODULES[cmd_name]}")).values()
             return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
+        if cmd_name not in self._installed:
+            ctx.fail(f"there is no command {cmd_name}{did_you_mean(cmd_name, self.list_commands(ctx))}")
         try:
-            command = _installed_command(cmd_name)
+            return _load_command(self._installed[cmd_name])
         except extensions.BrokenExtension as fault:
             return _stand_in(cmd_name, fault)
-        if command is None:
-            ctx.fail(f"there is no command {cmd_name}{did_you_mean(cmd_name, self.list_commands(ctx))}")
-        return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         args = args.copy()
@@ -62,10 +66,7 @@ def _is_pipeline(word: str) -> bool:
     return suffix == "ttl" or suffix in extensions.installed(extensions.LANGUAGES)
 
 
-def _installed_command(name: str) -> click.Command | None:
-    entries = extensions.installed(extensions.COMMANDS).get(name)
-    if entries is None:
-        return None
+def _load_command(entries: list[EntryPoint]) -> click.Command:
     command = extensions.load(entries)
     if not isinstance(command, click.Command):
         raise extensions.broken(entries[0], "is not a click command")
