@@ -20,3 +20,9 @@ def failure(project, content, *steps):
 
 def source(name, properties=""):
     return f'jvm:TableExtractor ; jvm:source "{name}" ; {properties}'
+
+
+def column(project, kind, cells, properties="", more=""):
+    project.write("in.csv", "id;v\n" + "".join(f"{n};{cell}\n" for n, cell in enumerate(cells)))
+    source = f'jvm:TableExtractor ; jvm:source "in.csv" ; jvm:columns {columns(v=kind)} ; {properties}'
+    return [row["v"] for row in project.table(source, more=more)]

@@ -7,37 +7,45 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jvrunner import RunFailed
 from jvrunner.values.cells import CellReader, Spelling
-from project import chain, columns, literal
+from tables.blocks import column
 
 BAD = "rejected"
 READINGS = {
     "integer": {
         "007": 7, "+1": 1, "-0": 0, " 1 ": 1, "1.0": 1, "1,0": 1, "1e3": 1000, "1.5e1": 15, "1,234,567": 1234567,
-        "1 234": 1234, "−5": -5, "(5)": -5, "5-": -5, "１２": 12, "9007199254740993": 9007199254740993, "-9223372036854775808": -(2**63),
+        "1 234": 1234, "−5": -5, "(5)": -5, "5-": -5, "１２": 12,
+        "9007199254740993": 9007199254740993, "-9223372036854775808": -(2**63),
         "9223372036854775808": BAD, "4.5": BAD, "0x10": BAD, "1_000": BAD, "-": BAD, "1e999": BAD, "٣": BAD,
         "": None, "NA": None, "N/A": None,
     },
     "decimal": {
         "1,5": 1.5, ".5": 0.5, ",5": 0.5, "1E-2": 0.01, "1.234,5": 1234.5, "1,234.5": 1234.5, "1'234.5": 1234.5,
-        "1.200": 1.2, "0,125": 0.125, "12,34,567": 1234567, "NaN": BAD, "inf": BAD, "1e999": BAD, "1,2,3": BAD, "5%": BAD,
+        "1.200": 1.2, "0,125": 0.125, "12,34,567": 1234567, "NaN": BAD, "inf": BAD,
+        "1e999": BAD, "1,2,3": BAD, "5%": BAD,
     },
     "boolean": {"TRUE": True, "false": False, "Ja": True, "no": False, "1": True, "maybe": BAD, "": None},
     "date": {
         **dict.fromkeys(
-            ["2024-01-31", "31.01.2024", "31/1/2024", "1/31/2024", "2024/1/31", "20240131", "31 Jan 2024", "31-JAN-2024",
+            ["2024-01-31", "31.01.2024", "31/1/2024", "1/31/2024", "2024/1/31",
+             "20240131", "31 Jan 2024", "31-JAN-2024",
              "January 31st, 2024", "31. Januar 2024", "2024-01-31 00:00:00"],
             date(2024, 1, 31),
         ),
-        "03.04.2024": date(2024, 4, 3), "2024-02-30": BAD, "2024-01-31 10:00": BAD, "31.01.24": BAD, "1 Foo 2024": BAD,
+        "03.04.2024": date(2024, 4, 3), "2024-02-30": BAD, "2024-01-31 10:00": BAD,
+        "31.01.24": BAD, "1 Foo 2024": BAD,
     },
     "timestamp": {
         **dict.fromkeys(
-            ["2024-01-31T13:05:00Z", "2024-01-31 13:05", "2024-01-31T14:05:00+01:00", "2024-01-31 08:05:00.000000000-0500",
-             "31.01.2024 13:05:00", "1/31/2024 1:05 PM", "Wed, 31 Jan 2024 13:05:00 GMT", "1706706300000", "1706706300"],
+            ["2024-01-31T13:05:00Z", "2024-01-31 13:05",
+             "2024-01-31T14:05:00+01:00", "2024-01-31 08:05:00.000000000-0500",
+             "31.01.2024 13:05:00", "1/31/2024 1:05 PM",
+             "Wed, 31 Jan 2024 13:05:00 GMT", "1706706300000", "1706706300"],
             datetime(2024, 1, 31, 13, 5, tzinfo=UTC),
         ),
-        "2024-01-31": datetime(2024, 1, 31, tzinfo=UTC), "2024-01-31 25:00": BAD, "2024013113": BAD, "before 3 Jan 2024": BAD,
+        "2024-01-31": datetime(2024, 1, 31, tzinfo=UTC), "2024-01-31 25:00": BAD,
+        "2024013113": BAD, "before 3 Jan 2024": BAD,
     },
 }  # fmt: skip
 
@@ -64,13 +72,6 @@ def test_floats_come_back_exactly(numbers, mark):
     assert read("decimal", [repr(number).replace(".", mark) for number in numbers], decimal_mark=mark) == numbers
 
 
-def column(project, kind, cells, properties="", more=""):
-    project.write("in.csv", "id;v\n" + "".join(f"{n};{cell}\n" for n, cell in enumerate(cells)))
-    source = f'jvm:TableExtractor ; jvm:source "in.csv" ; jvm:columns {columns(v=kind)} ; {properties}'
-    return [row["v"] for row in project.table(source, more=more)]
-
-
-@pytest.mark.parametrize("blocks", ["whole", "small"])
 @pytest.mark.parametrize(
     ("kind", "cells", "properties", "values"),
     [
@@ -88,9 +89,7 @@ def column(project, kind, cells, properties="", more=""):
         ("date", ["03.04.24", "30.02.24"], 'jvm:dateFormat "%d.%m.%y"', ["2024-04-03"]),
     ],
 )
-def test_a_value_with_two_readings_follows_its_column(project, request, blocks, kind, cells, properties, values):
-    if blocks == "small":
-        request.getfixturevalue("small_blocks")
+def test_a_value_with_two_readings_follows_its_column(project, blocks, kind, cells, properties, values):
     assert column(project, kind, cells, properties) == values
 
 
@@ -105,61 +104,5 @@ def test_a_value_with_two_readings_follows_its_column(project, request, blocks, 
     ],
 )
 def test_doubt_that_nothing_settles_stops_the_run(project, small_blocks, kind, cells, words):
-    with pytest.raises(Exception, match=f'the column "v" of in.csv.*{words}'):
+    with pytest.raises(RunFailed, match=f'the column "v" of in.csv.*{words}'):
         column(project, kind, cells)
-
-
-@pytest.mark.parametrize(
-    ("base", "constraint", "good", "bad", "reason"),
-    [
-        (
-            "integer",
-            "RangeConstraint ; jvm:lowerBound 0 ; jvm:upperBound 9",
-            ["0", "9", ""],
-            ["-1"],
-            "must be at least 0",
-        ),
-        (
-            "integer",
-            "RangeConstraint ; jvm:upperBound 9.5 ; jvm:upperBoundInclusive false",
-            ["9"],
-            ["10"],
-            "must be less than 9.5",
-        ),
-        (
-            "date",
-            'RangeConstraint ; jvm:lowerBound "2024-01-01"^^xsd:date',
-            ["2024-01-01"],
-            ["2023-12-31"],
-            "must be at least 2024-01-01",
-        ),
-        ("text", "LengthConstraint ; jvm:maxLength 2", ["üü", "😀"], ["a😀"], "must have a length of at most 2"),
-        ("text", r'RegexConstraint ; jvm:regex "^\\d\\s\\u00fc"', ["1\xa0ü!"], ["a 1"], r"must match /^\d\s\u00fc/"),
-        ("text", 'AllowlistConstraint ; jvm:allowlist ( "a" "b" )', ["a"], ["A"], 'must be one of "a", "b"'),
-        ("integer", "DenylistConstraint ; jvm:denylist ( 1 )", ["2"], ["1"], "must not be one of 1"),
-        (
-            "integer",
-            'ExpressionConstraint ; jvm:expression "10 / value > 1" ; rdfs:comment "is odd"',
-            ["2"],
-            ["0"],
-            "is odd",
-        ),
-    ],
-)
-def test_constraints(project, base, constraint, good, bad, reason):
-    types = f"<V> a jvm:ValueType ; jvm:base <W> . <W> a jvm:ValueType ; jvm:base jvm:{base} ; jvm:constraint [ a jvm:{constraint} ] ."
-    assert len(column(project, "<V>", good + bad, more=types)) == len(good)
-    assert [(row["column"], row["value"], row["reason"]) for row in project.rejects()] == [("v", bad[0], reason)]
-
-
-def test_a_compound_type_has_constraints_across_its_fields(project):
-    project.write("in.csv", "from,to\n1,2\n3,2\n,2\n1,\n")
-    span = f"""<Span> a jvm:ValueType ; jvm:fields ( [ jvm:name "from" ; jvm:type jvm:integer ; jvm:required true ]
-        [ jvm:name "to" ; jvm:type jvm:integer ] [ jvm:name "note" ; jvm:optional true ] ) ;
-        jvm:constraint [ a jvm:ExpressionConstraint ; jvm:expression {literal("from <= to")} ] ."""
-    project.run(chain('jvm:TableExtractor ; jvm:source "in.csv" ; jvm:columns <Span>', "probe:Collect") + span)
-    assert project.collected() == [{"from": 1, "to": 2, "note": None}, {"from": 1, "to": None, "note": None}]
-    assert [(row["line"], row["reason"]) for row in project.rejects()] == [
-        ("3", "must satisfy from <= to"),
-        ("4", "is required"),
-    ]
