@@ -4,7 +4,10 @@ import json
 
 from project import ROOT, literal
 
-LEDGERS = f"@prefix ledger: <https://example.org/ledger#> . <> owl:imports <{(ROOT / 'tests/plugins/ledgers.ttl').as_uri()}> .\n"
+LEDGERS = (
+    "@prefix ledger: <https://example.org/ledger#> . "
+    f"<> owl:imports <{(ROOT / 'tests/plugins/ledgers.ttl').as_uri()}> .\n"
+)
 
 
 def stream(*transactions, kind="Stream", name="source", more=""):

@@ -136,7 +136,8 @@ def test_a_formula_in_the_rejects_file_stays_text(project):
 
 
 def test_rejected_rows_go_to_the_writer_if_it_is_wired(project):
-    wiring = '[] a jvm:Channel ; jvm:input <read> ; jvm:outputTarget "rejected" ; jvm:output [ a jvm:SQLiteLoader ; jvm:file "out.sqlite" ; jvm:table "bad" ] .'
+    wiring = """[] a jvm:Channel ; jvm:input <read> ; jvm:outputTarget "rejected" ;
+        jvm:output [ a jvm:SQLiteLoader ; jvm:file "out.sqlite" ; jvm:table "bad" ] ."""
     for text, bad in [(CLEAN + "x,a,1\n", [("read", "in.csv", 4, "id", "x")]), (CLEAN, [])]:
         project.write("in.csv", text)
         assert project.table("<read>", more=f"<read> a {TYPED} . {wiring}") == ROWS

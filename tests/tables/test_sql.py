@@ -15,7 +15,8 @@ def joined(project, query):
 
 
 def test_sql_joins_named_readers_and_may_read_one_twice(project):
-    query = "SELECT name, sum(n) AS n, (SELECT count(*) FROM input) AS rows FROM input JOIN names USING (id) GROUP BY ALL ORDER BY 1"
+    query = """SELECT name, sum(n) AS n, (SELECT count(*) FROM input) AS rows
+        FROM input JOIN names USING (id) GROUP BY ALL ORDER BY 1"""
     project.run(joined(project, query))
     assert project.collected() == [{"name": "one", "n": 15, "rows": 3}, {"name": "two", "n": 20, "rows": 3}]
 
