@@ -2,6 +2,7 @@
 
 import pytest
 
+import jvrunner
 from project import chain, channel, columns, literal
 from tables.blocks import source
 
@@ -37,4 +38,5 @@ def test_sql_spills_past_its_memory(project):
     ],
 )
 def test_sql_touches_nothing_else_and_says_what_is_wrong(project, query, words):
-    assert words in project.failure(joined(project, query))
+    with pytest.raises((jvrunner.InvalidPipeline, jvrunner.RunFailed), match=words):
+        project.run(joined(project, query))

@@ -14,6 +14,7 @@ import pyarrow.dataset
 from jvrunner import Failure, Processor, Reader
 from jvrunner.rows import at_least_empty
 from jvrunner.storing.incoming import tables
+from jvrunner_processors.tables.duckdb_session import connect, sent_type
 
 _ROWS_AT_ONCE = 2**16
 
@@ -25,7 +26,7 @@ class SqlQuery(Processor):
 
     async def run(self) -> None:
         with tempfile.TemporaryDirectory(prefix="jvrunner-") as folder:
-            database = await asyncio.to_thread(self._connect, folder)
+            database = await asyncio.to_thread(connect, self.megabytes, spill=f"{folder}/spill")
             # A query may read a table twice, or the last to arrive first, so each waits on disk.
             files = {name: Path(folder, f"{number}.arrow") for number, name in enumerate(self.get_readers())}
             async with asyncio.TaskGroup() as group:
@@ -35,20 +36,6 @@ class SqlQuery(Processor):
                 await self.pump(lambda _: self._answer(database, files))
             finally:
                 database.interrupt()
-
-    def _connect(self, folder: str) -> duckdb.DuckDBPyConnection:
-        database = duckdb.connect(config={"autoinstall_known_extensions": False, "python_enable_replacements": False})
-        database.execute("SET temp_directory = ?", [f"{folder}/spill"])
-        database.execute("SET memory_limit = ?", [f"{self.megabytes}MB"])
-        database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        database.execute("SET enable_external_access = false; SET lock_configuration = true")
-        try:
-            kinds = [statement.type for statement in database.extract_statements(self.query)]
-        except duckdb.Error as error:
-            raise Failure(str(error)) from None
-        if kinds != [duckdb.StatementType.SELECT]:
-            raise Failure("jvm:query must be one SELECT")
-        return database
 
     def _answer(self, database: duckdb.DuckDBPyConnection, files: dict[str, Path]) -> Iterator[pa.RecordBatch]:
         try:
@@ -71,13 +58,12 @@ async def _save(reader: Reader, file: Path) -> None:
 
 
 def _plain(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """DuckDB sums integers in 128 bits, which Arrow holds as decimals."""
     for index, field in enumerate(batch.schema):
-        if pa.types.is_interval(field.type):
-            raise Failure(f'"{field.name}" is an INTERVAL, which no table holds; take epoch(…), or cast it to VARCHAR')
-        if field.type == pa.decimal128(38, 0):
-            try:
-                batch = batch.set_column(index, field.name, batch.column(index).cast(pa.int64()))
-            except pa.ArrowInvalid:
-                raise Failure(f'"{field.name}" does not fit 64 bits; cast it to DOUBLE or VARCHAR') from None
+        try:
+            if (kind := sent_type(field)) != field.type:
+                batch = batch.set_column(index, field.name, batch.column(index).cast(kind))
+        except pa.ArrowInvalid:
+            raise Failure(f'"{field.name}" does not fit 64 bits; cast it to DOUBLE or VARCHAR') from None
+        except ValueError as error:
+            raise Failure(str(error)) from None
     return batch

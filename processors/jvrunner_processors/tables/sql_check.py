@@ -1,0 +1,97 @@
+"""Has DuckDB parse a query and bind it against empty tables, without running it."""
+
+import json
+from collections.abc import Mapping
+
+import duckdb
+import pyarrow as pa
+
+from jvrunner import did_you_mean, quoted
+from jvrunner.checks import Columns, Findings, Output, Use
+from jvrunner_processors.tables.duckdb_session import connect, sent_type
+
+_MOST_LINES = 8
+
+
+def sql_query(use: Use) -> Findings:
+    query = use.arguments["query"]
+    schemas = {name: columns.schema() if columns else None for name, columns in use.readers.items()}
+    with connect(use.arguments["megabytes"]) as database:
+        try:
+            kinds = [statement.type for statement in database.extract_statements(query)]
+        except duckdb.Error as error:
+            yield use.error("query", *_explained("is not valid SQL", error))
+            return
+        if kinds == [duckdb.StatementType.MULTI] and _is_query(database, query):
+            return  # A PIVOT that does not list its values takes its columns from the data.
+        if kinds != [duckdb.StatementType.SELECT]:
+            yield use.error("query", "must be one SELECT")
+        elif any(schema is None for schema in schemas.values()):
+            yield from _check_tables(use, schemas)
+        elif schemas:
+            yield from _bind(use, database, schemas)
+
+
+def _is_query(database: duckdb.DuckDBPyConnection, text: str) -> bool:
+    """Any statement with a PIVOT in it is of the type MULTI, but only a query can be described."""
+    try:
+        database.extract_statements(f"DESCRIBE {text}")
+    except duckdb.ParserException:
+        return False
+    return True
+
+
+def _bind(use: Use, database: duckdb.DuckDBPyConnection, schemas: Mapping[str, pa.Schema]) -> Findings:
+    try:
+        _register(database, schemas)
+        relation = database.sql(use.arguments["query"])
+    except duckdb.Error as error:
+        kind = "wrong-column" if isinstance(error, duckdb.BinderException) else "wrong-value"
+        yield use.error("query", *_explained("cannot run", error), kind=kind)
+        return
+    if len(set(relation.columns)) < len(relation.columns):
+        return
+    try:
+        yield Output(_columns(database, relation))
+    except ValueError as error:
+        yield use.error("query", f"cannot run: {error}", kind="wrong-column")
+
+
+def _columns(database: duckdb.DuckDBPyConnection, relation: duckdb.DuckDBPyRelation) -> Columns:
+    """Nulls of the answer's types show what those are in Arrow."""
+    nulls = [duckdb.ConstantExpression(None).cast(kind) for kind in relation.types]
+    try:
+        types = database.sql("SELECT 1").select(*nulls).to_arrow_table().schema.types
+    except duckdb.Error:
+        return Columns(dict.fromkeys(relation.columns))
+    fields = map(pa.field, relation.columns, types)
+    return Columns({field.name: None if field.type == pa.null() else sent_type(field) for field in fields})
+
+
+def _check_tables(use: Use, schemas: Mapping[str, pa.Schema | None]) -> Findings:
+    """Where some columns are not known, the one sure fault is a table that no reader is named for."""
+    with connect(use.arguments["megabytes"], errors_as_json=True) as database:
+        try:
+            _register(database, {name: schema for name, schema in schemas.items() if schema is not None})
+            database.execute(f"DESCRIBE {use.arguments['query']}")
+        except duckdb.CatalogException as error:
+            details = json.loads(str(error)[str(error).index("{") :])
+            is_table = (details.get("error_subtype"), details.get("type")) == ("MISSING_ENTRY", "Table")
+            if is_table and (name := details["name"]).lower() not in map(str.lower, schemas):
+                problem = f'reads the table "{name}", which is not there' + did_you_mean(name, schemas, '"')
+                yield use.error("query", problem, f"each reader is a table: {quoted(schemas)}")
+        except duckdb.Error:
+            return
+
+
+def _register(database: duckdb.DuckDBPyConnection, schemas: Mapping[str, pa.Schema]) -> None:
+    for name, schema in schemas.items():
+        # In a run, a dictionary is decoded before the query sees it.
+        types = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in schema.types]
+        database.register(name, pa.Table.from_batches([], pa.schema(zip(schema.names, types, strict=True))))
+
+
+def _explained(problem: str, error: duckdb.Error) -> tuple[str, str]:
+    """A message and a hint. DuckDB may go on to list every overload of a function."""
+    first, *rest = filter(str.strip, str(error).splitlines())
+    return f"{problem}: {first}", "\n".join(rest[:_MOST_LINES])
