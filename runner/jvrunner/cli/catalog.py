@@ -1,5 +1,6 @@
 """The command `list`, which also writes the reference in the manual."""
 
+import sys
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from jvrunner.graph import describe_library
 from jvrunner.graph.catalog import Declaration, Port, Property
 from jvrunner.graph.description import Description
 from jvrunner.graph.vocabulary import JVM, local_name
+from jvrunner.validation.declarations import check_declarations
 
 _WORDS = {"string": "text", "double": "decimal"}
 _TRAITS = {
@@ -33,6 +35,9 @@ def list_processors(name: str | None, files: tuple[Path, ...], markdown: bool) -
     description, catalog = describe_library(files)
     if not description.readable:
         leave(InvalidPipeline(description.diagnostics), INVALID)
+    check_declarations(description, catalog)
+    for fault in description.findings():
+        print(fault, file=sys.stderr)
     entries = sorted(
         (_Entry(description, each) for each in catalog.declarations.values()), key=lambda e: e.name.lower()
     )

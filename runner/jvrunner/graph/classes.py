@@ -1,26 +1,25 @@
 """Finds misspelt classes and puts the likely one in their place, so that one slip gives one message."""
 
-from rdflib import RDF
+from rdflib import RDF, RDFS, SH
 from rdflib.term import Node
 
 from jvrunner.diagnostics import closest
 from jvrunner.graph.catalog import Catalog
 from jvrunner.graph.description import Description
-from jvrunner.graph.library import built_in_terms
+from jvrunner.graph.library import built_in_terms, installed_index, is_built_in
 from jvrunner.graph.vocabulary import CHANNEL_CLASSES, JVM, is_jvm, local_name
+
+_STANDARD = (SH.NodeShape, SH.PropertyShape, RDFS.Class)
 
 
 def check_classes(description: Description, catalog: Catalog) -> None:
     known = {*catalog.declarations, *built_in_terms()}
-    classes = {
-        description.show(term): term
-        for term in known
-        if term in catalog.declarations or (local_name(term)[:1].isupper() and not str(term).endswith("Shape"))
-    }
+    classes: dict[str, Node] = {}
     wired = _wired(description)
     for node, kind in list(description.graph.subject_objects(RDF.type)):
-        if kind in known or description.origin(node).library:
+        if kind in known or kind in _STANDARD or is_built_in(description.origin(node)):
             continue
+        classes = classes or _classes(description, catalog)
         name = description.show(kind)
         guess = closest(name, classes)
         # Other vocabularies may annotate a pipeline, so a foreign class is a fault only where it must be ours.
@@ -38,6 +37,14 @@ def check_classes(description: Description, catalog: Catalog) -> None:
             message = f"{description.show(node)} has jvm:input and jvm:output but no class"
             description.report("unknown-class", message, "add: a jvm:Channel", node)
             description.add(node, RDF.type, JVM.Channel, description.origin(node))
+
+
+def _classes(description: Description, catalog: Catalog) -> dict[str, Node]:
+    """What a class may have been meant to be, by its name."""
+    names = {term: local_name(term) for term in built_in_terms()}
+    built_in = [term for term, name in names.items() if name[:1].isupper() and not name.endswith("Shape")]
+    terms = [*installed_index().instances[JVM.Processor], *built_in, *catalog.declarations]
+    return {description.show(term): term for term in terms}
 
 
 def _wired(description: Description) -> set[Node]:

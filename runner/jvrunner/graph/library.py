@@ -1,74 +1,118 @@
 """Loads the declarations that come with jvrunner and with installed packages.
 
-Parsing them all would double the start-up time, so a built-in file is read only once the graph mentions
-a term that it defines.
+Loading them all would double the start-up time, so a file is read only once the graph mentions a term that the
+file describes, or that one of its shapes targets.
 """
 
 import importlib.util
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from rdflib import RDF, URIRef
+from rdflib import RDF, SH, URIRef
 from rdflib.term import Node
 
 import jvrunner_shapes
-from jvrunner.graph.description import Description
+from jvrunner.graph.description import Description, Origin
+from jvrunner.graph.index import Index
 from jvrunner.graph.turtle import read_turtle
-from jvrunner.graph.vocabulary import JVM, PREFIXES
+from jvrunner.graph.vocabulary import JVM, PREFIXES, is_jvm
 
 ENTRY_POINT_GROUP = "jvrunner.processors"
-BUILT_IN = Path(jvrunner_shapes.__file__).parent
+BUILT_IN = Path(jvrunner_shapes.__file__).parent.resolve()
+
+# Every pipeline mentions these through the built-in declarations, which need not be checked at each start.
+_DECLARED = (JVM.Processor, JVM.Syntax)
+_REFERENCES = (
+    RDF.type, JVM.type, JVM.base, JVM.uses, JVM.columns, JVM.constraint, JVM.syntax, JVM.carries, SH.node, SH.property,
+)  # fmt: skip
 
 
 @cache
-def built_in_terms() -> dict[Node, Path]:
-    """Each term with the file that defines it, which is the one where it starts a line."""
-    return {
-        JVM[name]: path
-        for path in sorted(BUILT_IN.rglob("*.ttl"))
-        for name in re.findall(r"^jvm:(\w+)", path.read_text(encoding="utf-8"), re.MULTILINE)
-    }
+def built_in_index() -> Index:
+    return Index(BUILT_IN.rglob("*.ttl"))
+
+
+def installed_index() -> Index:
+    """This reads every package's metadata, so ask only when the built-in terms will not do."""
+    return Index(path.resolve() for path in _installed_files() if path.is_file())
+
+
+def built_in_terms() -> Sequence[Node]:
+    return list(built_in_index().defined)
+
+
+def is_built_in(origin: Origin) -> bool:
+    return origin.library and origin.folder.is_relative_to(BUILT_IN)
 
 
 def load_library(description: Description, *, everything: bool = False) -> None:
-    terms = built_in_terms()
-    wanted = set(terms.values()) if everything else {terms[JVM.ChannelShape]}
-    if everything or _mentions_strangers(description):
-        _read(description, _installed_files())
-    if not all(description.origin(declared).library for declared in description.instances(JVM.Processor)):
-        wanted.add(terms[JVM.DeclarationShape])
-    while _read(description, wanted | {terms[term] for term in description.graph.objects() if term in terms}):
-        pass
+    """Add what the graph needs. `everything` adds each declaration that there is."""
+    indexes = [built_in_index()]
+    if everything or _strangers(description):
+        indexes.append(installed_index())
+    load_term(description, JVM.ChannelShape)
+    if everything:
+        _read(description, [path for index in indexes for path in _files_of_declarations(index)])
+    _load_mentioned(description, indexes)
+    if has_plugins(description):
+        load_term(description, JVM.DeclarationShape)
+        _load_mentioned(description, indexes)
+    if len(indexes) > 1 and (everything or _strangers(description)):
+        # What is missing may be in a file that cannot be read.
+        for path, faults in indexes[1].faults.items():
+            if path not in description.libraries:
+                description.diagnostics += [replace(fault, severity="warning") for fault in faults]
 
 
 def load_term(description: Description, term: Node) -> None:
     """Add what jvrunner's own declarations say of `term`, if they define it."""
-    path = built_in_terms().get(term)
-    if path and path not in description.libraries:
-        _read(description, [path])
+    _read(description, built_in_index().defined.get(term, ()))
 
 
-def _read(description: Description, paths: Iterable[Path]) -> bool:
-    unread = sorted({path.resolve() for path in set(paths)} - description.libraries - set(description.sources))
-    for path in unread:
+def has_plugins(description: Description) -> bool:
+    """Whether the graph declares a processor or a syntax that is not built in, or adds to one that is."""
+    declared = {node for kind in _DECLARED for node in description.graph.subjects(RDF.type, kind)}
+    return not all(is_built_in(origin) for node in declared for _, _, origin in description.about(node))
+
+
+def _load_mentioned(description: Description, indexes: list[Index]) -> None:
+    graph, seen = description.graph, set[Node]()
+    # A pipeline may import its own copy of a plugin that is also installed.
+    own = {node for node in graph.subjects(RDF.type) if not is_jvm(node) and not description.origin(node).library}
+    while terms := {term for term in graph.objects() if isinstance(term, URIRef)} - seen - own:
+        seen |= terms
+        for index in indexes:
+            _read(description, [path for term in terms for path in index.defined.get(term, ())])
+            _read(description, [path for term in terms.difference(_DECLARED) for path in index.targeted.get(term, ())])
+
+
+def _files_of_declarations(index: Index) -> Iterator[Path]:
+    """A package may hold other Turtle too, such as data."""
+    typed = {term for kind, terms in index.instances.items() if is_jvm(kind) for term in terms}
+    for term, paths in index.defined.items():
+        if is_jvm(term) or term in typed:
+            yield from (path for path in paths if path not in index.faults)
+
+
+def _read(description: Description, paths: Iterable[Path]) -> None:
+    for path in sorted(set(paths).difference(description.libraries, description.sources)):
         description.libraries.add(path)
         read_turtle(description, path, path.read_text(encoding="utf-8-sig"), library=True)
-    return bool(unread)
 
 
-def _mentions_strangers(description: Description) -> bool:
-    """Whether the graph uses a class or value type that neither it nor jvrunner defines."""
-    graph, standard = description.graph, tuple(iri for prefix, iri in PREFIXES.items() if prefix != "jvm")
+def _strangers(description: Description) -> bool:
+    """Whether the graph relies on a term that neither it nor jvrunner describes."""
+    standard = tuple(iri for prefix, iri in PREFIXES.items() if prefix != "jvm")
     return any(
         isinstance(term, URIRef)
         and not str(term).startswith(standard)
-        and term not in built_in_terms()
-        and (term, RDF.type, None) not in graph
-        for predicate in (RDF.type, JVM.type, JVM.base, JVM.uses, JVM.columns, JVM.constraint)
-        for term in graph.objects(None, predicate)
+        and term not in built_in_index().defined
+        and not (description.value(term, RDF.type) or description.value(term, SH.path))
+        for predicate in _REFERENCES
+        for term in description.graph.objects(None, predicate)
     )
 
 
@@ -78,6 +122,6 @@ def _installed_files() -> Iterable[Path]:
         top, *rest = entry.module.split(".")
         if spec := importlib.util.find_spec(top):
             for folder in spec.submodule_search_locations or ():
-                yield from Path(folder, *rest).glob("*.ttl")
+                yield from Path(folder, *rest).rglob("*.ttl")
             if spec.origin and not spec.submodule_search_locations:
                 yield from Path(spec.origin).parent.glob(f"{top}.ttl")

@@ -77,7 +77,7 @@ class _Result:
             self._unknown_port()
         elif self._is_echo(excused):
             self._mark_faulty()
-        elif details and not self.message and self._is_users(self.value or self.focus):
+        elif details and not self.message and self._has_own_lines(self.value or self.focus):
             self._mark_faulty()
             _explain_all([_Result(description, self.catalog, self.report, each) for each in details], excused)
         elif self.report.value(self.node, SH.resultSeverity) == SH.Violation:
@@ -85,8 +85,10 @@ class _Result:
         else:
             description.warn(*self._words(), self.focus, self.path, self.value)
 
-    def _is_users(self, node: Node) -> bool:
-        return bool(self.description.about(node)) and not self.description.origin(node).library
+    def _has_own_lines(self, node: Node) -> bool:
+        """Whether faults within `node` are best told there: in the user's files, or in a plugin's declaration."""
+        is_users = not self.description.origin(node).library
+        return bool(self.description.about(node)) and (is_users or self.focus in self.catalog.declarations)
 
     def _mark_faulty(self) -> None:
         self.description.faulty.add(self.focus)
@@ -103,6 +105,8 @@ class _Result:
         description = self.description
         if description.value(self.focus, RDF.type) is None and (name := description.text(self.focus, JVM.name)):
             return f'"{name}"'
+        if any((None, direction, self.focus) in description.graph for direction in (JVM.reads, JVM.writes)):
+            return "this port"
         return description.title(self.focus)
 
     def _words(self) -> tuple[str, str, str]:
