@@ -60,7 +60,7 @@ def changed(old, new, **parts):
         (model(inside="§Store -> Rows;"), "Store has no output"),
         (model(inside="Rows -> §File;"), "File has no input"),
         (model(inside="block R oftype TableInterpreter { } Cells -> R -> §Store;"), "already has its input, on line 2"),
-        (changed("Cells -> Rows", "Text\n-> §Rows", inside=TEXT).replace("block Cells", "//"), "writes a TextFile"),
+        (changed("Cells -> Rows", "Text\n-> §Rows", inside=TEXT).replace("block Cells", "//"), "writes TextFile"),
         (f"pipeline §P {{ {TEXT} }}", "P has no extractor"),
         (model(outside="valuetype V oftype text { constraints: [§C]; }"), "no constraint is named C"),
         (model(outside="valuetype §V { }"), "needs either a base type or properties"),

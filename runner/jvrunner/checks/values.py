@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from rdflib import BNode, Literal, URIRef
+from rdflib import RDF, BNode, Literal, URIRef
 from rdflib.term import Node
 
 from jvrunner.diagnostics import Diagnostic, InvalidPipeline, Location, is_url
@@ -76,7 +76,7 @@ class Value:
         """What is in it, if it is a list."""
         description = self._description
         cells = description.cells(self._term)
-        return [self._at(description.members(cell)[0], description.origin(cell)) for cell in cells]
+        return [self._at(description.values(cell, RDF.first)[0], description.origin(cell)) for cell in cells]
 
     def path(self) -> Path:
         """The absolute path that it names, taken from the file that it is written in. Raises `ValueError`."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
 
-from rdflib import SH, Literal, URIRef
+from rdflib import RDF, SH, Literal, URIRef
 from rdflib.term import Node
 
 from jvrunner.checks import Value
@@ -62,7 +62,7 @@ class Arguments:
 
     def _members(self, head: Node) -> Given:
         description = self.description
-        return [(description.members(cell)[0], description.origin(cell)) for cell in description.cells(head)]
+        return [(description.values(cell, RDF.first)[0], description.origin(cell)) for cell in description.cells(head)]
 
     def _value(self, node: Node, declared: Property, value: Node, origin: Origin) -> object:
         if declared.syntax == JVM.Columns:
