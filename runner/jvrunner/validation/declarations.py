@@ -1,7 +1,6 @@
 """Finds the slips in a plugin's declaration that SHACL passes over, since shapes may say anything."""
 
 from collections.abc import Collection, Iterator
-from functools import cache
 
 from rdflib import RDF, SH, XSD, BNode, Literal, URIRef
 from rdflib.term import Node
@@ -12,6 +11,9 @@ from jvrunner.graph.description import Description
 from jvrunner.graph.library import built_in_index, is_built_in
 from jvrunner.graph.vocabulary import JVM, is_jvm, local_name
 
+_DATATYPES = frozenset(map(URIRef, dir(XSD)))
+# rdflib does not list the terms that are keywords in Python.
+_SHACL = frozenset([*map(URIRef, dir(SH)), *(SH[name] for name in ("and", "class", "in", "not", "or"))])
 _SHAPE_FLAGS = (JVM.secret, JVM.written)
 _SHAPE_TERMS = (*_SHAPE_FLAGS, JVM.each, JVM.syntax, JVM.replacesIf, JVM.fault)
 _NESTED_SHAPES = (SH.property, SH.node, SH["not"], SH.qualifiedValueShape, JVM.each)
@@ -81,7 +83,7 @@ class _Checker:
             elif predicate == JVM.syntax:
                 self._require(shape, predicate, value, self._instances(JVM.Syntax), "a jvm:Syntax")
             elif predicate == SH.datatype and str(value).startswith(str(XSD)):
-                self._require(shape, predicate, value, _terms_of(XSD), "a datatype")
+                self._require(shape, predicate, value, _DATATYPES, "a datatype")
             elif predicate == SH["class"] and is_jvm(value) and not description.about(value):
                 self._require(shape, predicate, value, built_in_index().defined, "a known class")
             elif predicate in _LISTS_OF_SHAPES:
@@ -100,8 +102,8 @@ class _Checker:
             message = f"{self._title(shape)} has no property {name}" + did_you_mean(name, known)
             hint = f"beside SHACL's terms it takes {', '.join(known)}"
             self._description.report_wiring("unknown-property", message, hint, shape, predicate)
-        elif str(predicate).startswith(str(SH)) and predicate not in _terms_of(SH):
-            known = [show(term) for term in _terms_of(SH) if local_name(term)[0].islower()]
+        elif str(predicate).startswith(str(SH)) and predicate not in _SHACL:
+            known = [show(term) for term in _SHACL if local_name(term)[0].islower()]
             message = f"{self._title(shape)} has {name}, which SHACL lacks" + did_you_mean(name, known)
             # Later versions of SHACL have more terms, which do no harm.
             say = self._description.report_wiring if closest(name, known) else self._description.warn
@@ -131,8 +133,3 @@ class _Checker:
         if owner := description.value(node, SH.path) or description.value(node, SH.targetClass):
             return f"the shape of {description.show(owner)}"
         return "this port" if description.value(node, JVM.carries) else "this shape"
-
-
-@cache
-def _terms_of(namespace: type) -> frozenset[Node]:
-    return frozenset(map(URIRef, dir(namespace)))
