@@ -103,10 +103,10 @@ def sync(path: Path) -> None:
 
 
 @contextmanager
-def locked(folder: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
-    """Hold a folder against other threads and processes. Unless it is to `wait`, it may raise `BlockingIOError`."""
+def locked(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
+    """Hold a folder or a file against other threads and processes. Without `wait` it may raise `BlockingIOError`."""
     how = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
         fcntl.flock(descriptor, how if wait else how | fcntl.LOCK_NB)
         yield
