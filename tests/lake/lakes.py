@@ -4,17 +4,21 @@ import http.client
 import json
 import re
 import uuid
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from deltalake import DeltaTable
 
+from jvrunner import Receipts
+from jvrunner.rows import traced
 from jvrunner_processors.lake import Lake
-from jvrunner_processors.lake.loader import MeasureTarget
+from jvrunner_processors.lake.feed import Feed
 from jvrunner_processors.lake.store.columns import TIME
 from jvrunner_processors.lake.store.layout import Layout
+from jvrunner_processors.lake.target import MeasureTarget
 from project import chain, columns
 
 READINGS = f"jvm:columns {columns(time='timestamp', sensor='text', value='integer')}"
@@ -34,19 +38,57 @@ def load(project, more="", measure="m", **table):
     return project.run(loading(project, more, measure, **table))
 
 
-def target(folder, key=(), measure="m", retention=None):
+@contextmanager
+def target(folder, key=(), measure="m", retention=None, endless=True):
     """What a loader writes to, for tests of more commits than pipelines would make in time."""
-    return closing(MeasureTarget(folder, measure, Layout(pa.schema({"time": TIME}), "time", (), key), retention))
+    with closing(MeasureTarget(folder / measure, endless)) as into:
+        into.on_start()
+        into.register("loader", Feed(measure, Layout.declared("time", key=key), retention, endless=endless))
+        try:
+            yield into
+        finally:
+            into.abort()
 
 
 def stage(into, time, **table):
-    into.add(pa.record_batch({"time": pa.array(time, pa.timestamp("ms", "UTC")), **table}))
+    """Returns what is rejected."""
+    time = pa.array(time, pa.timestamp("ms", "UTC"))
+    return rejected(into.stage("loader", [traced(pa.record_batch({"time": time, **table}), "sent", 1)]))
+
+
+def prepare(into, receipts=()):
+    """Returns what is rejected only now."""
+    into.acquire_lock(30)
+    late = rejected(into.apply_staged())
+    into.prepare(receipts if isinstance(receipts, Receipts) else Receipts(dict.fromkeys(receipts, "")))
+    return late
 
 
 def commit(into, receipts=(), **table):
-    stage(into, **table)
-    into.prepare(receipts)
+    """Returns what is rejected."""
+    refused = stage(into, **table) if table else []
+    refused += prepare(into, receipts)
     into.commit()
+    return refused
+
+
+def rejected(rejections):
+    """The line, column and reason of each row."""
+    return [(row["line"], row["column"], row["reason"]) for each in rejections for row in each.table().to_pylist()]
+
+
+def types(project):
+    return {column["name"]: column["type"] for column in Lake(project / "lake").measures()[0]["columns"]}
+
+
+def as_others_see(project):
+    scanned = pa.table(DeltaTable(project / "lake/m").scan())
+    return scanned.cast(Lake(project / "lake").query("m").schema).sort_by("time")
+
+
+def foreign(times, **table):
+    """Rows for deltalake to write."""
+    return pa.table({"time": pa.array(times, pa.timestamp("ms", "UTC")).cast(TIME), **table})
 
 
 def groups(result):

@@ -54,7 +54,7 @@ def ask():
 
     def ask(commits, kind, query):
         name = Path(tempfile.mkdtemp(dir=folder)).name
-        with target(Path(folder), measure=name) as into:
+        with target(Path(folder), measure=name, endless=False) as into:
             for rows in commits:
                 time, tag, v = zip(*rows, strict=True)
                 commit(into, time=time, tag=pa.array(tag, pa.string()), v=pa.array(v, kind))

@@ -3,16 +3,14 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
+from deltalake import DeltaTable
 
 from jvrunner_processors.lake import Lake, UnknownMeasure
-from lake.lakes import load, loader, loading, rows
+from lake.lakes import load, loader, loading, rows, types
+from probes import emit
 from project import ROOT, chain
 
 KEY = 'jvm:key ( "time" "sensor" )'
-
-
-def types(project):
-    return {column["name"]: column["type"] for column in Lake(project / "lake").measures()[0]["columns"]}
 
 
 def test_rows_with_the_same_time_and_dimensions_are_all_kept(project):
@@ -63,9 +61,8 @@ def test_another_pipeline_adds_its_columns(project):
     [
         (KEY, {"v": ["7"]}, 'the field "v" is integer so far, but now arrives as text'),
         (KEY, {"V": [7]}, 'the field "V" differs only in case from "v"'),
-        (KEY, {"v": [0.5]}, 'the field "v" cannot be stored as decimal without loss'),
-        (KEY, {"at": pa.array([1], pa.timestamp("ns"))}, 'the field "at" cannot be stored as timestamp without loss'),
-        (KEY, {"time": pa.array([1], pa.timestamp("ns"))}, 'the field "time" is finer than the microseconds'),
+        (KEY, {"v": [0.5]}, 'the field "v" is integer so far, but now arrives as decimal, and cannot be widened'),
+        (KEY, {"sensor": [["a"]]}, 'jvm:key names "sensor", which holds several values in each row'),
         (KEY, {"time": [True]}, "cannot be a time"),
         ("", {}, 'unique by "time", "sensor", so each of its loaders needs that jvm:key'),
         (f'{KEY} ; jvm:dimension "senso"', {}, 'which the table lacks; did you mean "sensor"?'),
@@ -151,8 +148,8 @@ def test_retention_deletes_old_rows_and_admits_none(project):
 
 
 def test_a_failed_run_leaves_no_measure_and_no_file(project):
-    code = "[pa.record_batch({'time': pa.arange(0, 5_000_000)}), 'no table']"
-    assert "record batches" in project.failure(chain(f'probe:Emit ; probe:code "{code}"', loader()))
+    source = emit(lambda: [pa.record_batch({"time": pa.arange(0, 5_000_000)}), "no table"])
+    assert "record batches" in project.failure(chain(source, loader()))
     assert Lake(project / "lake").measures() == []
     assert not [path for path in (project / "lake").rglob("*") if path.is_file()]
 
@@ -163,9 +160,41 @@ def test_an_empty_table_makes_a_measure_with_its_columns(project):
     assert rows(project, aggregationFunction="MEAN", timeInterval="1h", fill="null") == []
 
 
-def test_two_loaders_of_one_run_may_share_a_measure(project):
-    project.run(loading(project, time=[1], a=[1]) + loading(project, time=[2], a=[0.5], b=["x"]))
-    assert rows(project) == [[1, 1.0, None], [2, 0.5, "x"]]
+def test_a_column_without_values_conflicts_with_nothing_and_is_added_if_it_has_a_type(project):
+    load(project, time=[1], v=[None], w=[None])
+    load(project, time=[2], declared=pa.nulls(1, pa.float64()), v=[7])
+    load(project, time=[3], v=pa.nulls(1, pa.string()))
+    assert list(types(project).items()) == [("time", "timestamp"), ("declared", "decimal"), ("v", "integer")]
+
+
+def test_columns_keep_their_order_though_some_have_values_only_later(project):
+    batches = [pa.record_batch({"time": [1], "a": [None], "b": [1]}), pa.record_batch({"time": [2], "a": ["x"]})]
+    project.run(chain(emit(batches), loader()))
+    assert list(types(project)) == ["time", "a", "b"]
+
+
+def test_single_values_that_do_not_fit_are_rejected_in_a_finite_run_too(project):
+    load(project, time=[1], v=[0.5])
+    nanoseconds = pa.array([2_000_000, 2_000_001, 0], pa.timestamp("ns"))
+    assert load(project, time=nanoseconds, v=[2, 3, 2**53 + 1]).rejected == 2
+    assert [each["column"] for each in project.rejects()] == ["time", "v"]
+    assert rows(project) == [[1, 0.5], [2, 2.0]]
+
+
+def test_the_loaders_of_a_measure_share_one_commit_however_they_spell_it(project):
+    (project / "lake").mkdir()
+    (project / "link").symlink_to("lake")
+    second = loading(project, 'jvm:dimension "b"', time=[2, 3], a=[0.5, 1], b=["x", "y"]).replace('"lake"', '"link"')
+    summary = project.run(loading(project, 'jvm:dimension "a"', time=[1], a=[1]) + second)
+    assert rows(project) == [[1, 1.0, None], [2, 0.5, "x"], [3, 1.0, "y"]]
+    assert sorted(Lake(project / "lake").measures()[0]["dimensions"]) == ["a", "b"]
+    assert sorted(each.count for each in summary.written) == [1, 2]
+    assert DeltaTable(project / "lake/m").version() == 0
+
+
+def test_the_loaders_of_a_measure_need_the_same_key(project):
+    both = loading(project, time=[1], id=[1]) + loading(project, 'jvm:key "id"', time=[2], id=[1])
+    assert "need the same jvm:timestampField and jvm:key" in project.failure(both)
 
 
 @pytest.mark.parametrize("name", ["..", "../out", "a/b", "/tmp/x", ".hidden", "", "a\\n", "x" * 101])

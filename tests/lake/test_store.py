@@ -1,4 +1,4 @@
-"""What lies on disk, with the package deltalake as the other tool."""
+"""How commits reach the disk, beside other writers and readers."""
 
 import json
 import os
@@ -7,127 +7,15 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.compute as pc
 import pytest
-from deltalake import CommitProperties, DeltaTable, TableFeatures, Transaction, write_deltalake
+from deltalake import write_deltalake
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jvrunner import Failure
+from jvrunner import NotCommitted, Unavailable
 from jvrunner_processors.lake import Lake
-from jvrunner_processors.lake.store import receipts, upkeep, writing
-from jvrunner_processors.lake.store.columns import TIME
-from jvrunner_processors.lake.store.measure import Measure
-from lake.lakes import commit, groups, load, rows, stage, target
-
-
-@pytest.fixture
-def hasty(monkeypatch):
-    """Upkeep does within a few commits what takes it hundreds."""
-    for name, value in {
-        "CHECKPOINT_COMMITS": 10,
-        "KEPT_COMMITS": 20,
-        "GRACE_SECONDS": 0,
-        "_IDLE_SECONDS": 0.01,
-    }.items():
-        monkeypatch.setattr(upkeep, name, value)
-
-
-def as_others_see(project):
-    scanned = pa.table(DeltaTable(project / "lake/m").scan())
-    return scanned.cast(Lake(project / "lake").query("m").schema).sort_by("time")
-
-
-def foreign(times, **table):
-    return pa.table({"time": pa.array(times, pa.timestamp("ms", "UTC")).cast(TIME), **table})
-
-
-def test_other_tools_read_added_widened_and_replaced_rows(project):
-    load(project, 'jvm:key "id"', time=[1, 2], id=[1, 2], v=[1, 2], **{"air temp": ["a", "b"]})
-    load(project, 'jvm:key "id"', time=[3, 4], id=[2, 3], v=[0.5, None], tags=[["x"], []])
-    assert as_others_see(project) == Lake(project / "lake").query("m").to_arrow()
-    table = DeltaTable(project / "lake/m")
-    assert table.to_pyarrow_dataset().to_table(filter=pc.field("v") > 0.7)["id"].to_pylist() == [1]
-    assert table.to_pyarrow_dataset().to_table(filter=pc.field("id") == 3)["tags"].to_pylist() == [[]]
-    assert DeltaTable(project / "lake/m", version=0).to_pyarrow_dataset().to_table()["v"].to_pylist() == [1, 2]
-
-
-def test_what_other_tools_write_is_read_and_kept(project, hasty):
-    load(project, time=[1], v=[1])
-    folder, lake = project / "lake/m", Lake(project / "lake")
-    marked = CommitProperties(app_transactions=[Transaction("spark", 7)])
-    write_deltalake(folder, foreign([3, 2], v=[3, 2], w=["c", "b"]), mode="append", schema_mode="merge")
-    write_deltalake(folder, foreign([4], v=[4], w=["d"]), mode="append", commit_properties=marked)
-    assert lake.measures()[0]["count"] == 4
-    DeltaTable(folder).delete("v = 3")
-    DeltaTable(folder).optimize.compact()
-    DeltaTable(folder).create_checkpoint()
-    expected = [[1, 1, None], [2, 2, "b"], [4, 4, "d"]]
-    assert groups(lake.query("m"))["default"] == rows(project) == expected
-    with target(project / "lake") as into:
-        for n in range(5, 60):
-            commit(into, time=[n], v=[n + 0.5])
-    assert rows(project)[:3] == expected
-    assert as_others_see(project) == lake.query("m").to_arrow()
-    assert DeltaTable(folder).transaction_version("spark") == 7
-
-
-def test_a_table_that_the_lake_would_misread_is_refused(project):
-    for name in ("features", "later", "torn", "sound"):
-        load(project, measure=name, time=[1])
-    DeltaTable(project / "lake/features").alter.add_feature(TableFeatures.DeletionVectors, True)
-    entry = project / f"lake/later/_delta_log/{0:020}.json"
-    entry.write_text(entry.read_text().replace('"jvrunner.format": "1"', '"jvrunner.format": "2"'))
-    project.write(f"lake/torn/_delta_log/{1:020}.json", '{"add": ')
-    write_deltalake(project / "lake/unrelated", foreign([1]))
-    lake = Lake(project / "lake")
-    errors = {each["measureName"]: each.get("error") for each in lake.measures()}
-    assert list(errors) == ["features", "later", "sound", "torn"]
-    assert "features of Delta" in errors["features"] and "upgrade" in errors["later"] and not errors["sound"]
-    with pytest.raises(Failure, match='cannot read the measure "torn"'):
-        lake.query("torn")
-
-
-def test_a_measure_of_the_first_release_opens(project):
-    shutil.copytree(Path(__file__).with_name("format-1"), project / "lake")
-    assert rows(project) == [[n, "a", n / 2] for n in range(4)]
-    with target(project / "lake", key=("time",)) as into:
-        assert sorted(into.receipts()) == ["r0", "r1", "r2", "r3"]
-        commit(into, time=[0], sensor=["b"], v=[7])
-    assert rows(project)[0] == [0, "b", 7.0]
-
-
-def test_files_log_and_receipts_stay_bounded(project, hasty, monkeypatch):
-    monkeypatch.setattr(receipts, "MOST_RECEIPTS", 100)
-    lake = Lake(project / "lake")
-    for run in range(2):
-        with target(project / "lake") as into:
-            for n in range(150 * run, 150 * run + 150):
-                commit(into, [f"r\n{n}"], time=[n], v=[n])
-        # The second time, the log has long forgotten where this reader stopped.
-        assert lake.measures()[0]["count"] == 150 * (run + 1)
-    with target(project / "lake") as into:
-        commit(into, time=[300], v=[300])
-        assert list(into.receipts()) == [f"r\n{n}" for n in range(200, 300)]
-    assert rows(project) == [[n, n] for n in range(301)]
-    assert as_others_see(project) == lake.query("m").to_arrow()
-    assert len(list(project.folder.glob("lake/m/*.parquet"))) <= upkeep.FAN_IN
-    assert len(list(project.folder.glob("lake/m/_delta_log/*"))) < 150
-
-
-def test_files_outlive_the_query_that_reads_them(project):
-    measure = Measure(project / "lake", "m")
-    load(project, 'jvm:key "time"', time=[1], v=["old"])
-    with measure.reading() as snapshot:
-        load(project, 'jvm:key "time"', time=[1], v=["new"])
-        with pytest.raises(BlockingIOError):
-            measure.sweep(0)
-    (part,) = snapshot.parts.values()
-    measure.sweep(60)
-    assert part.path.exists()
-    measure.sweep(0)
-    assert not part.path.exists() and rows(project) == [[1, "new"]]
+from jvrunner_processors.lake.store import writing
+from lake.lakes import commit, foreign, groups, load, prepare, rows, stage, target, types
 
 
 def test_a_commit_is_on_disk_before_it_shows_and_before_it_returns(project, monkeypatch):
@@ -137,6 +25,7 @@ def test_a_commit_is_on_disk_before_it_shows_and_before_it_returns(project, monk
         monkeypatch.setattr(os, function.__name__, lambda *given: (events.append(name_of(*given)), function(*given)))
 
     with target(project / "lake") as into:
+        monkeypatch.setattr("jvrunner_processors.lake.store.upkeep.Upkeep.nudge", lambda _: None)
         commit(into, time=[1])
         noting(os.fsync, lambda descriptor: os.fstat(descriptor).st_ino)
         noting(os.link, lambda _, new: new.suffix)
@@ -149,6 +38,43 @@ def test_a_commit_is_on_disk_before_it_shows_and_before_it_returns(project, monk
     assert events == [part, ".parquet", folder, entry, ".json", log]
 
 
+def test_an_aborted_commit_leaves_no_file(project):
+    with target(project / "lake") as into:
+        stage(into, time=[1])
+        prepare(into, ["a"])
+        into.abort()
+        assert not [path for path in (project / "lake").rglob("*") if path.is_file()]
+
+
+def test_only_a_commit_that_cannot_show_says_that_it_was_not_committed(project, monkeypatch):
+    def fail(*_):
+        raise OSError("the disk has failed")
+
+    with target(project / "lake") as into:
+        for time, broken, error in ((1, "link", NotCommitted), (2, "fsync", OSError)):
+            stage(into, time=[time])
+            prepare(into)
+            with monkeypatch.context() as patch, pytest.raises(error):
+                patch.setattr(os, broken, fail)
+                into.commit()
+            into.abort()
+    assert rows(project) == [[2]]
+
+
+def test_a_lock_is_waited_for_no_longer_than_asked(project):
+    with target(project / "lake") as first, target(project / "lake") as second:
+        first.acquire_lock(1)
+        assert not (project / "lake").exists()
+        stage(first, time=[1])
+        prepare(first)
+        with pytest.raises(Unavailable, match=r"locked for 0\.05 seconds"):
+            second.acquire_lock(0.05)
+        second.abort()
+        first.commit()
+        commit(second, time=[2])
+    assert rows(project) == [[1], [2]]
+
+
 def test_a_measure_that_is_deleted_and_made_anew_is_seen_anew(project):
     lake = Lake(project / "lake")
     for value in ("first", "second"):
@@ -157,16 +83,52 @@ def test_a_measure_that_is_deleted_and_made_anew_is_seen_anew(project):
         assert groups(lake.query("m")) == {"default": [[1, value]]}
 
 
-def test_a_prepared_commit_is_planned_again_if_another_came_first(project):
+def test_staged_rows_are_merged_with_what_another_loader_has_stored_meanwhile(project):
     with target(project / "lake", ("time",)) as slow, target(project / "lake", ("time",)) as quick:
-        stage(slow, time=[1, 2], v=[1, 2])
-        slow.prepare(())
-        commit(quick, time=[2, 3], v=[0.5, 0.5])
-        slow.commit()
-    assert rows(project) == [[1, 1.0], [2, 2.0], [3, 0.5]]
+        stage(slow, time=[1, 2], v=[1, 2], a=["x", "y"])
+        commit(quick, time=[2, 3], v=[0.5, 0.5], b=[True, False])
+        assert commit(slow) == []
+    assert rows(project) == [[1, 1.0, None, "x"], [2, 2.0, None, "y"], [3, 0.5, False, None]]
 
 
-def test_writers_and_readers_at_once_see_only_whole_commits(project, hasty):
+@pytest.mark.parametrize(("other", "reason"), [("a", "is text so far"), (2**53 + 1, "cannot be widened")])
+def test_rows_that_another_loader_has_made_unfit_are_rejected_under_the_lock(project, other, reason):
+    with target(project / "lake") as slow, target(project / "lake") as quick:
+        stage(slow, time=[1, 2], v=[None, 0.5], w=[None, 1])
+        commit(quick, time=[3], v=[other])
+        ((line, column, why),) = prepare(slow)
+        assert (line, column) == (2, "v") and reason in why
+        assert [each.count for each in slow.commit()] == [1]
+    assert rows(project) == [[1, None], [3, other]]
+
+
+def test_rows_on_disk_are_fitted_again_or_else_have_to_come_again(project, monkeypatch):
+    monkeypatch.setattr(writing, "PART_BYTES", 100)
+    with target(project / "lake") as slow, target(project / "lake") as quick:
+        stage(slow, time=[1], v=[1])
+        commit(quick, time=[2], v=[0.5])
+        prepare(slow)
+        assert [each.count for each in slow.commit()] == [1]
+        stage(slow, time=[3], w=[1])
+        commit(quick, time=[4], w=["a"])
+        with pytest.raises(Unavailable, match="no longer fit"):
+            commit(slow)
+        slow.abort()
+    assert rows(project) == [[1, 1.0, None], [2, 0.5, None], [4, None, "a"]]
+
+
+def test_a_prepared_commit_is_planned_again_if_another_tool_came_first(project):
+    with target(project / "lake", ("time",)) as into:
+        commit(into, time=[0], v=[0])
+        stage(into, time=[1, 2], v=[1.5, 2])
+        prepare(into)
+        write_deltalake(project / "lake/m", foreign([2, 3], v=[7, 8], w=[1, 1]), mode="append", schema_mode="merge")
+        into.commit()
+    assert rows(project) == [[0, 0.0, None], [1, 1.5, None], [2, 2.0, None], [3, 8.0, 1]]
+    assert types(project)["v"] == "decimal"
+
+
+def test_writers_and_readers_at_once_see_only_whole_commits(project, hasty, no_grace, caplog):
     def write(name):
         with target(project / "lake") as into:
             for n in range(60):
@@ -180,6 +142,7 @@ def test_writers_and_readers_at_once_see_only_whole_commits(project, hasty):
             assert groups(lake.query("m", columns="[v;SUM]"))["default"] == [[0, 0]]
         assert [writer.result() for writer in writers] == [None] * 3
     assert rows(project, columns="a,b,c", countOnly=True) == [[0, 120, 120, 120]]
+    assert "could not tidy" not in caplog.text
 
 
 ROWS = st.lists(st.tuples(st.integers(0, 5), st.sampled_from("abc"), st.integers(0, 99)), min_size=1, max_size=8)
@@ -196,6 +159,5 @@ def test_a_keyed_measure_is_a_dictionary(commits, key):
                 for batch in batches:
                     stage(into, **dict(zip(("time", "id", "v"), zip(*batch, strict=True), strict=True)))
                     expected |= {tuple(row[n] for n in key): list(row) for row in batch}
-                into.prepare(())
-                into.commit()
+                commit(into)
         assert groups(Lake(folder).query("m"))["default"] == sorted(expected.values())

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pyarrow as pa
 import pytest
+from deltalake import DeltaTable
 
 from jvrunner_processors.lake.store.measure import Measure
 from lake.lakes import READINGS, Server, ingest, load, loader, rows
@@ -160,7 +161,7 @@ def test_requests_that_arrive_together_share_commits(project):
     with ThreadPoolExecutor(20) as pool:
         assert set(pool.map(lambda n: source.post(reading(n)).status, range(200))) == {200}
     assert values(project) == list(range(200))
-    assert Measure(project / "lake", "m").log.latest().version < 150
+    assert Measure(project / "lake/m").log.latest().version < 150
 
 
 def test_sigterm_commits_and_answers_what_has_arrived(project):
@@ -176,11 +177,12 @@ def test_sigterm_commits_and_answers_what_has_arrived(project):
 
 
 def test_a_failed_commit_is_not_acknowledged(project):
-    load(project, time=[1], value=["text"])
+    load(project, time=[1], value=[7])
     source = ingest(project)
+    DeltaTable(project / "lake/m").alter.add_constraint({"large": "value > 5"})
     assert source.post(reading(1)).status == 503
-    assert 'the field "value" is text so far' in source.process.communicate()[1]
-    assert (source.process.returncode, values(project)) == (1, ["text"])
+    assert 'CHECK constraint "large"' in source.process.communicate()[1]
+    assert (source.process.returncode, values(project)) == (1, [7])
 
 
 def test_without_columns_the_measure_grows_and_a_conflict_is_the_senders(project):

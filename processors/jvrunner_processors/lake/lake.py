@@ -89,7 +89,7 @@ class Lake:
             snapshot = None
             try:
                 if self._has(name):
-                    measure = self._measures.get(name) or self._measures.setdefault(name, Measure(self.folder, name))
+                    measure = self._measures.get(name) or self._measures.setdefault(name, Measure(self.folder / name))
                     with suppress(NoMeasure):
                         snapshot = stack.enter_context(measure.reading())
             except (Failure, OSError, ValueError, KeyError, pa.ArrowException) as error:

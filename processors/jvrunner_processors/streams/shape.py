@@ -6,8 +6,12 @@ import pyarrow as pa
 
 from jvrunner import Failure
 from jvrunner.rows import traced_like
+from jvrunner.storing.types import storable
 from jvrunner.web import Refusal
-from jvrunner_processors.lake.store.columns import conformed, storable, unstored, widened
+from jvrunner_processors.lake.store.columns import EMPTY_LISTS, stored_type
+from jvrunner_processors.lake.store.conversion import conformed
+from jvrunner_processors.lake.store.fitting import Fitting
+from jvrunner_processors.lake.store.rules import Rules
 
 
 class Shape:
@@ -20,16 +24,27 @@ class Shape:
     def fit(self, batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
         """Each with all columns so far. Raises `Refusal`, and stays as it was, if one conflicts with those."""
         try:
-            tables = [storable(_with_values(batch)) for batch in batches]
             with self._growing:
-                schema = self._schema
-                for table in tables:
-                    schema = widened(schema, table.schema)
+                fitting = Fitting(self._schema, Rules(), lambda _: None, endless=False)
+                tables = [_fitted(_with_values(batch), fitting) for batch in batches]
+                schema = fitting.schema
                 tables = [conformed(table, schema) for table in tables]
                 self._schema = schema
         except Failure as error:
             raise Refusal(422, str(error)) from None
         return [traced_like(_padded(table, schema), batch) for table, batch in zip(tables, batches, strict=True)]
+
+
+def _fitted(batch: pa.RecordBatch, fitting: Fitting) -> pa.Table:
+    rows, altered = storable(batch, stored_type)
+    rows, unfit = fitting.split(rows)
+    for rejection in altered + unfit:
+        raise Failure('the field "{column}" {reason}'.format_map(rejection.table().to_pylist()[0]))
+    return pa.table(fitting.accept(rows))
+
+
+def _unstored(column: pa.Array) -> pa.Array:
+    return pa.array(column.to_pylist(), pa.list_(pa.null())) if column.type == EMPTY_LISTS else column
 
 
 def _with_values(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -42,4 +57,4 @@ def _with_values(batch: pa.RecordBatch) -> pa.RecordBatch:
 def _padded(table: pa.Table, schema: pa.Schema) -> pa.RecordBatch:
     present = dict(zip(table.schema.names, table.to_batches()[0].columns, strict=True))
     columns = [present[f.name] if f.name in present else pa.nulls(table.num_rows, f.type) for f in schema]
-    return pa.record_batch(list(map(unstored, columns)), names=schema.names)
+    return pa.record_batch(list(map(_unstored, columns)), names=schema.names)

@@ -1,10 +1,7 @@
-"""Files that are whole before anyone sees them, and locks that end with their holder."""
+"""Files that are whole before anyone sees them."""
 
-import fcntl
 import os
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,12 +13,13 @@ class Scratch:
     """A folder where no reader looks. What a killed process left in its own is cleared away by the next."""
 
     def __init__(self, parent: Path) -> None:
-        self._staging = Staging(parent / "next")
+        self._parent = parent
+        self._staging: Staging | None = None
         self._files: list[Path] = []
 
     def write(self, content: bytes | pa.Buffer, name: str = "*") -> Path:
         """A file that would outlast a power cut. The star in its name is filled in to make it unique."""
-        self._files.append(path := self._staging.folder / name.replace("*", uuid.uuid4().hex))
+        self._files.append(path := self._folder() / name.replace("*", uuid.uuid4().hex))
         with path.open("xb") as file:
             file.write(content)
             file.flush()
@@ -37,15 +35,13 @@ class Scratch:
             self._files.pop().unlink(missing_ok=True)
 
     def close(self) -> None:
-        self._staging.remove()
+        if self._staging:
+            self._staging.remove()
+        self._staging = None
 
-
-@contextmanager
-def locked(folder: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
-    """Holds between threads as between processes. Raises `BlockingIOError` rather than wait, if so asked."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
-        yield
-    finally:
-        os.close(descriptor)
+    def _folder(self) -> Path:
+        # Someone may have deleted the measure, and this folder with it.
+        if self._staging is None or not self._staging.folder.is_dir():
+            self.close()
+            self._staging = Staging(self._parent / "next")
+        return self._staging.folder

@@ -2,13 +2,14 @@
 
 import json
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pyarrow as pa
 
-from jvrunner import Failure, quoted
-from jvrunner_processors.lake.store.columns import from_delta, to_delta, widened
+from jvrunner import Failure, Fatal, quoted
+from jvrunner_processors.lake.store.columns import TIME, from_delta, to_delta
 from jvrunner_processors.lake.store.times import now
 
 _FORMAT = "1"
@@ -24,6 +25,11 @@ class Layout:
     time: str
     dimensions: tuple[str, ...] = ()
     key: tuple[str, ...] = ()
+
+    @classmethod
+    def declared(cls, time: str, dimensions: Iterable[str] = (), key: Iterable[str] = ()) -> Self:
+        """That of a loader, which knows no column but the time until rows arrive."""
+        return cls(pa.schema({time: TIME}), time, tuple(dict.fromkeys(dimensions)), tuple(dict.fromkeys(key)))
 
     @classmethod
     def from_metadata(cls, metadata: dict[str, Any]) -> Self:
@@ -56,16 +62,15 @@ class Layout:
             "partitionColumns": [],
             "createdTime": now() // 1000,
             **earlier,
-            "schemaString": json.dumps(to_delta(self.schema)),
+            "schemaString": json.dumps(to_delta(self.schema, json.loads(earlier.get("schemaString", "{}")))),
             "configuration": settings,
         }
 
     def joined_by(self, writer: Self) -> Self:
-        """The layout once `writer` has written to the measure. Raises `Failure` if the two conflict."""
+        """With the dimensions and the key of `writer`. Raises `Fatal` if the two conflict."""
         if writer.time != self.time:
-            raise Failure(f'its jvm:timestampField is "{self.time}", not "{writer.time}"')
+            raise Fatal(f'its jvm:timestampField is "{self.time}", not "{writer.time}"')
         if self.key and set(writer.key) != set(self.key):
-            raise Failure(f"its rows are unique by {quoted(self.key)}, so each of its loaders needs that jvm:key")
+            raise Fatal(f"its rows are unique by {quoted(self.key)}, so each of its loaders needs that jvm:key")
         dimensions = tuple(dict.fromkeys(self.dimensions + writer.dimensions))
-        schema = widened(self.schema, writer.schema)
-        return replace(self, schema=schema, dimensions=dimensions, key=self.key or writer.key)
+        return replace(self, dimensions=dimensions, key=self.key or writer.key)

@@ -8,14 +8,27 @@ import json
 import os
 import re
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from jvrunner import Failure, sync
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jvrunner import Failure
+from jvrunner_processors.lake.store.checkpoints import TOMBSTONE, checkpoint_of, read_actions, read_tombstones
 from jvrunner_processors.lake.store.disk import Scratch
-from jvrunner_processors.lake.store.snapshot import Action, Snapshot, read_checkpoint
+from jvrunner_processors.lake.store.snapshot import Action, Snapshot
 
 _ENTRY = re.compile(r"(\d{20})\.(json|checkpoint\.parquet)")
+
+
+class Entries(NamedTuple):
+    """Versions, in order."""
+
+    commits: list[int]
+    checkpoints: list[int]
 
 
 class Log:
@@ -38,45 +51,59 @@ class Log:
             return self._keep(self._loaded())
 
     def actions(self, version: int) -> list[Action]:
-        return [json.loads(line) for line in self._commit(version).read_bytes().splitlines() if line.strip()]
+        return [json.loads(line) for line in self.commit_file(version).read_bytes().splitlines() if line.strip()]
 
-    def append(self, version: int, actions: list[Action], scratch: Scratch) -> None:
-        """Commit for good. Raises `FileExistsError` if another writer has taken the version."""
-        entry = scratch.write("".join(json.dumps(action) + "\n" for action in actions).encode())
-        os.link(entry, self._commit(version))
-        sync(self.folder)
-
-    def entries(self) -> tuple[list[int], list[int]]:
-        """The versions that have a commit, and those that have a checkpoint, each in order."""
+    def entries(self) -> Entries:
         try:
             found = sorted(match.groups() for name in os.listdir(self.folder) if (match := _ENTRY.fullmatch(name)))  # noqa: PTH208
         except (FileNotFoundError, NotADirectoryError):
             found = []
-        return [int(n) for n, kind in found if kind == "json"], [int(n) for n, kind in found if kind != "json"]
+        commits = [int(version) for version, kind in found if kind == "json"]
+        return Entries(commits, checkpoints=[int(version) for version, kind in found if kind != "json"])
 
-    def write_checkpoint(self, snapshot: Snapshot, scratch: Scratch) -> None:
-        content, size = snapshot.checkpoint()
+    def tombstones(self, snapshot: Snapshot) -> pa.StructArray:
+        """The "remove" actions of the files that it no longer has."""
+        start = max((each for each in self.entries().checkpoints if each <= snapshot.version), default=-1)
+        recent = {}
+        for version in range(start + 1, snapshot.version + 1):
+            for removal in (action["remove"] for action in self.actions(version) if action.get("remove")):
+                moment = removal.get("deletionTimestamp") or self.commit_file(version).stat().st_mtime_ns // 10**6
+                recent[removal["path"]] = {**removal, "deletionTimestamp": moment, "dataChange": False}
+        tombstones = pa.array([each for path, each in recent.items() if path not in snapshot.parts], TOMBSTONE)
+        if start < 0:
+            return tombstones
+        earlier = read_tombstones(self._checkpoint(start))
+        outdated = pc.is_in(earlier.field("path"), pa.array([*recent, *snapshot.parts], pa.string()))
+        return pa.concat_arrays([earlier.filter(pc.invert(outdated)), tombstones])
+
+    def write_checkpoint(self, snapshot: Snapshot, tombstones: pa.StructArray, scratch: Scratch) -> None:
+        content, size = checkpoint_of(snapshot, tombstones)
         scratch.replace(self._checkpoint(snapshot.version), content)
         pointer = json.dumps({"version": snapshot.version, "size": size})
         scratch.replace(self.folder / "_last_checkpoint", pointer.encode())
 
-    def forget_before(self, version: int) -> None:
-        """Drop the entries that are not needed to read `version` and later ones."""
+    def forget_before(self, version: int, least_age_seconds: float) -> None:
+        """Drop the entries of at least that age which are not needed to read `version` and later ones."""
         commits, checkpoints = self.entries()
-        start = max((each for each in checkpoints if each <= version), default=0)
-        for versions, path_of in ((commits, self._commit), (checkpoints, self._checkpoint)):
+        deadline = time.time() - least_age_seconds
+        starts = [each for each in checkpoints if each <= version]
+        start = max((each for each in starts if self._checkpoint(each).stat().st_mtime <= deadline), default=0)
+        for versions, path_of in ((commits, self.commit_file), (checkpoints, self._checkpoint)):
             for each in versions:
                 if each < start:
                     path_of(each).unlink(missing_ok=True)
+
+    def commit_file(self, version: int) -> Path:
+        return self.folder / f"{version:020}.json"
 
     def _loaded(self) -> Snapshot:
         commits, checkpoints = self.entries()
         snapshot = Snapshot(self.table)
         if checkpoints:
-            snapshot = snapshot.after(read_checkpoint(self._checkpoint(checkpoints[-1])), checkpoints[-1])
+            snapshot = snapshot.after(read_actions(self._checkpoint(checkpoints[-1])), checkpoints[-1])
         snapshot = self._replayed(snapshot)
         if commits and snapshot.version < commits[-1]:
-            raise Failure(f"its log lacks {self._commit(snapshot.version + 1).name}")
+            raise Failure(f"its log lacks {self.commit_file(snapshot.version + 1).name}")
         return snapshot
 
     def _replayed(self, snapshot: Snapshot) -> Snapshot:
@@ -93,12 +120,9 @@ class Log:
     def _stamp_of(self, version: int) -> tuple[int, int] | None:
         """Tells a commit from its namesake in a table that was deleted and made anew."""
         with suppress(FileNotFoundError, NotADirectoryError):
-            status = self._commit(version).stat()
+            status = self.commit_file(version).stat()
             return status.st_ino, status.st_mtime_ns
         return None
-
-    def _commit(self, version: int) -> Path:
-        return self.folder / f"{version:020}.json"
 
     def _checkpoint(self, version: int) -> Path:
         return self.folder / f"{version:020}.checkpoint.parquet"

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from jvrunner_processors.lake.store import times
-from jvrunner_processors.lake.store.columns import TIME, conformed
+from jvrunner_processors.lake.store.columns import TIME
+from jvrunner_processors.lake.store.conversion import conformed, loses_any
 from jvrunner_processors.lake.store.disk import Scratch
 from jvrunner_processors.lake.store.layout import Layout
 
@@ -33,6 +34,11 @@ class Part:
     action: dict[str, Any]
     """Its "add" in the log."""
     time: str
+    _widens: dict[pa.Field, bool] = field(default_factory=dict, init=False)
+
+    @property
+    def size(self) -> int:
+        return int(self.action["size"])
 
     @cached_property
     def path(self) -> Path:
@@ -72,6 +78,15 @@ class Part:
         with pq.ParquetFile(self.path) as file:
             return conformed(file.read(schema.names, use_threads=False), schema)
 
+    def widens_to(self, wider: pa.Field) -> bool:
+        """Whether its values of that field would stay exact in that type."""
+        if wider not in self._widens:
+            with pq.ParquetFile(self.path) as file:
+                table = file.read([wider.name], use_threads=False)
+            has_field = wider.name in table.schema.names
+            self._widens[wider] = not (has_field and loses_any(table[wider.name], wider.type))
+        return self._widens[wider]
+
     @cached_property
     def _statistics(self) -> dict[str, Any]:
         return dict(json.loads(self.action.get("stats") or "{}"))
@@ -85,10 +100,15 @@ def span_of(parts: Collection[Part]) -> tuple[int, int] | None:
     return (min(part.span[0] for part in parts), max(part.span[1] for part in parts)) if parts else None
 
 
+def concatenated(tables: list[pa.Table]) -> pa.Table:
+    """Null where a table lacks a column."""
+    return tables[0] if len(tables) == 1 else pa.concat_tables(tables, promote_options="default")
+
+
 def make_part(table: pa.Table, layout: Layout, scratch: Scratch) -> Part:
     table = _in_order(table, layout.time)
     # A dictionary of times or readings takes longer to build than all the rest, and is seldom smaller.
-    repeating = [field.name for field in table.schema if field.type == pa.string() or field.name in layout.dimensions]
+    repeating = [each.name for each in table.schema if each.type == pa.string() or each.name in layout.dimensions]
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, row_group_size=_ROW_GROUP_ROWS, use_dictionary=repeating, store_schema=False)
     path = scratch.write(content := sink.getvalue(), PART_NAME)

@@ -1,105 +1,135 @@
-"""Stages the rows of one transaction, and works out what they change in a measure."""
+"""Stages the rows of one transaction, fitted to the measure as it is."""
 
-from collections.abc import Collection
+from collections import Counter
 from dataclasses import replace
 
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from jvrunner_processors.lake.store.columns import conformed, fits, widened
+from jvrunner import Rejection, Unavailable
+from jvrunner.formats.faults import Faults
+from jvrunner.formats.sheets import rows_between
+from jvrunner_processors.lake.store.changes import Change
+from jvrunner_processors.lake.store.conversion import conformed, loses_any
 from jvrunner_processors.lake.store.disk import Scratch
+from jvrunner_processors.lake.store.fitting import Fitting, with_offered
+from jvrunner_processors.lake.store.keys import last_of_each, stored_already
 from jvrunner_processors.lake.store.layout import Layout
-from jvrunner_processors.lake.store.measure import Change
-from jvrunner_processors.lake.store.parts import PART_BYTES, Part, make_part
+from jvrunner_processors.lake.store.measure import Measure
+from jvrunner_processors.lake.store.merging import merge
+from jvrunner_processors.lake.store.parts import PART_BYTES, Part, concatenated, make_part
 from jvrunner_processors.lake.store.snapshot import Snapshot
 
 
 class Writing:
     """Holds at most a part's worth of rows in memory. The measure is not touched."""
 
-    def __init__(self, layout: Layout, scratch: Scratch) -> None:
-        self.rows = 0
-        self._layout, self.scratch = layout, scratch
-        self._held: list[pa.Table] = []
+    def __init__(self, measure: Measure, declared: Layout, scratch: Scratch, *, endless: bool) -> None:
+        self.declared = declared
+        """What the loaders say of the measure."""
+        self.rows = Counter[str]()
+        """How many are accepted of each loader."""
+        self._measure, self._scratch, self._endless = measure, scratch, endless
+        self._offered: dict[str, pa.DataType] = {}
+        self._start(measure.log.latest())
+
+    def add(self, batch: pa.RecordBatch, loader: str) -> list[Rejection]:
+        """Returns the rows that the measure cannot hold."""
+        rows, rejections = self._fitting.split(batch)
+        if rows.num_rows and self._endless and self._refuses_stored_keys():
+            faults = Faults(rows)
+            with self._measure.reading() as snapshot:
+                for stored in stored_already(rows, snapshot.parts.values(), self.declared):
+                    faults.add(stored, "has the key of a stored row, which delta.appendOnly forbids to replace")
+            *refused, rows = faults.split(rows)
+            rejections += refused
+        if rows.num_rows or not rejections:
+            for name, kind in zip(batch.schema.names, batch.schema.types, strict=True):
+                self._offered.setdefault(name, kind)
+        if rows.num_rows:
+            self.rows[loader] += rows.num_rows
+            self._hold(self._fitting.accept(rows), loader)
+        return [replace(each, processor=loader) for each in rejections]
+
+    def catch_up(self, snapshot: Snapshot) -> list[Rejection]:
+        """Fit the rows again if another writer has changed what they were fitted to."""
+        if self._adopts(snapshot):
+            return []
+        held, staged = self._held, self._staged
+        self._start(snapshot)
+        for part, schema in staged.items():
+            for batch in part.read(schema).to_batches():
+                # These rows no longer know their lines or their loaders, so they have to come again.
+                if self.add(batch, ""):
+                    raise Unavailable("another writer changed it meanwhile, so that some rows no longer fit")
+        rejections = []
+        for loader, batch in held:
+            self.rows[loader] -= batch.num_rows
+            rejections += self.add(batch, loader)
+        return rejections
+
+    def change(self) -> Change:
+        """For the snapshot that it has caught up with."""
+        self._stage()
+        before = self._snapshot.layout or self.declared
+        schema = with_offered(self._fitting.schema, len(before.schema), self._offered, endless=self._endless)
+        layout = replace(before.joined_by(self.declared), schema=schema)
+        return merge(self._snapshot, self._staged, layout, self._scratch)
+
+    def _start(self, snapshot: Snapshot) -> None:
+        self._snapshot, self._fitting = snapshot, self._fitting_to(snapshot)
+        self._held: list[tuple[str, pa.RecordBatch]] = []
         self._weight = 0
         self._staged: dict[Part, pa.Schema] = {}
-        self._planned: tuple[Snapshot, Change | None] | None = None
 
-    def add(self, table: pa.Table) -> None:
-        self._layout = replace(self._layout, schema=widened(self._layout.schema, table.schema))
-        self.rows += table.num_rows
-        step = max(1, table.num_rows * PART_BYTES // max(table.nbytes, PART_BYTES))
-        for start in range(0, table.num_rows, step):
-            self._held.append(piece := table.slice(start, step))
+    def _fitting_to(self, snapshot: Snapshot) -> Fitting:
+        snapshot.rules.check_writable()
+        layout = (snapshot.layout or self.declared).joined_by(self.declared)
+        return Fitting(layout.schema, snapshot.rules, self._obstacle, endless=self._endless)
+
+    def _adopts(self, snapshot: Snapshot) -> bool:
+        """Take `snapshot` as the one to change, if that makes no difference to the rows."""
+        if (snapshot.table_id, snapshot.version) == (self._snapshot.table_id, self._snapshot.version):
+            return True
+        if snapshot.rules != self._snapshot.rules or self._refuses_stored_keys():
+            return False
+        fitting = self._fitting_to(snapshot)
+        if not fitting.extend(self._fitting.schema):
+            return False
+        self._snapshot, self._fitting = snapshot, fitting
+        return True
+
+    def _refuses_stored_keys(self) -> bool:
+        return self._snapshot.rules.append_only and bool(self.declared.key)
+
+    def _obstacle(self, wider: pa.Field) -> str | None:
+        name, stored = wider.name, self._snapshot.layout
+        if self._snapshot.rules.append_only and stored and name in stored.schema.names:
+            return "delta.appendOnly forbids rewriting its rows"
+        held = (pa.chunked_array([batch[name]]) for _, batch in self._held if name in batch.schema.names)
+        with self._measure.reading() as snapshot:
+            parts = [*self._staged, *snapshot.parts.values()]
+            if any(loses_any(column, wider.type) for column in held) or not all(p.widens_to(wider) for p in parts):
+                return "that would alter its earlier values"
+        return None
+
+    def _hold(self, rows: pa.RecordBatch, loader: str) -> None:
+        weight = rows.nbytes
+        step = max(1, rows.num_rows * PART_BYTES // max(weight, PART_BYTES))
+        for start in range(0, rows.num_rows, step):
+            piece = rows if step == rows.num_rows else rows_between(rows, start, start + step)
+            self._held.append((loader, piece))
             # A batch of one row takes far more than its values.
-            self._weight += max(piece.nbytes, 256 * piece.num_columns)
+            self._weight += max(weight if piece is rows else piece.nbytes, 256 * piece.num_columns)
             if self._weight >= PART_BYTES * 0.9:
-                self.stage()
+                self._stage()
 
-    def change_to(self, snapshot: Snapshot, receipts: Collection[str]) -> Change | None:
-        """For what is staged. Asked again about the same snapshot, it does not do the work again."""
-        if self._planned is None or self._planned[0] is not snapshot:
-            self._planned = snapshot, self._plan(snapshot, receipts)
-        return self._planned[1]
-
-    def stage(self) -> None:
+    def _stage(self) -> None:
         """Write out what is held in memory."""
-        if self._held:
-            layout = self._layout
-            table = concatenated([conformed(table, layout.schema) for table in self._held])
-            table = _last_of_each(table, layout.key) if layout.key else table
-            self._staged[make_part(table, layout, self.scratch)] = table.schema
-            self._held, self._weight = [], 0
-
-    def _plan(self, snapshot: Snapshot, receipts: Collection[str]) -> Change | None:
-        before = snapshot.layout or self._layout
-        layout = before.joined_by(self._layout)
-        if layout == snapshot.layout and not (self._staged or receipts):
-            return None
-        stored = parts = list(snapshot.parts.values())
-        # Delta has no way to widen a column in place.
-        if not fits(before.schema, layout.schema):
-            parts = [self._fitted(part, pq.read_schema(part.path), layout) for part in stored]
-        for part, schema in self._staged.items():
-            part = self._fitted(part, schema, layout)
-            parts = [*(self._without_keys_of(part, parts, layout) if layout.key else parts), part]
-        old, new = set(stored), set(parts)
-        added, removed = [p for p in parts if p not in old], [p for p in stored if p not in new]
-        return Change("WRITE", layout, added, removed, receipts)
-
-    def _fitted(self, part: Part, schema: pa.Schema, layout: Layout) -> Part:
-        return part if fits(schema, layout.schema) else make_part(part.read(layout.schema), layout, self.scratch)
-
-    def _without_keys_of(self, newer: Part, parts: list[Part], layout: Layout) -> list[Part]:
-        key = pa.schema(layout.schema.field(name) for name in layout.key)
-        kept, new_keys = [], None
-        for part in parts:
-            if part.may_share(newer, layout.key) and (keys := part.read(key)).num_columns == len(key):
-                new_keys = new_keys or _numbered(newer.read(key))
-                numbered = _numbered(keys)
-                hits = numbered.join(new_keys, numbered.column_names[:-1], join_type="left semi")["row"]
-                if len(hits) == part.rows:
-                    continue
-                if len(hits):
-                    stays = pc.invert(pc.is_in(numbered["row"], hits))
-                    part = make_part(part.read(layout.schema).filter(stays), layout, self.scratch)
-            kept.append(part)
-        return kept
-
-
-def concatenated(tables: list[pa.Table]) -> pa.Table:
-    """Null where a table lacks a column."""
-    return tables[0] if len(tables) == 1 else pa.concat_tables(tables, promote_options="default")
-
-
-def _last_of_each(table: pa.Table, key: tuple[str, ...]) -> pa.Table:
-    numbered = _numbered(table.select(key))
-    last = numbered.group_by(numbered.column_names[:-1]).aggregate([("row", "max")])["row_max"]
-    return table if len(last) == table.num_rows else table.take(last.sort())
-
-
-def _numbered(keys: pa.Table) -> pa.Table:
-    """With the number of each row, and under names that cannot clash with that."""
-    names = [f"key{n}" for n in range(keys.num_columns)]
-    return keys.rename_columns(names).append_column("row", pa.arange(0, keys.num_rows))
+        if not self._held:
+            return
+        layout = replace(self.declared, schema=self._fitting.schema)
+        table = concatenated([conformed(pa.Table.from_batches([batch]), layout.schema) for _, batch in self._held])
+        if layout.key:
+            table = last_of_each(table, layout.key)
+        self._staged[make_part(table, layout, self._scratch)] = table.schema
+        self._held, self._weight = [], 0
