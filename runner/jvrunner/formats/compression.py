@@ -49,5 +49,5 @@ def unpacking(name: str, kind: str) -> Iterator[None]:
 
 def _check_expansion(name: str, packed: int, unpacked: int, max_expansion: int) -> None:
     if unpacked > max(FREE_BYTES, packed * max_expansion):
-        hint = "if that is right, raise jvm:maxExpansion of a jvm:ArchiveInterpreter"
+        hint = "if that is right, unpack it in a step of its own, and raise that step's jvm:maxExpansion"
         raise Failure(f"{name} unpacks to more than {max_expansion} times its size; {hint}")

@@ -120,7 +120,7 @@ def _ahead(batches: Iterator[Any]) -> Iterator[Any]:
 def _format_of(name: str, start: bytes) -> str:
     if signed := [kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)]:
         if name.lower().endswith(".zip"):
-            raise Failure(f"{name} is an archive; read it with jvm:ArchiveInterpreter and jvm:FilePicker")
+            raise Failure(f"{name} is an archive; unpack it and pick a file first (see `jvrunner list`)")
         return signed[0]
     text = start.removeprefix(b"\xef\xbb\xbf").lstrip()
     if text[:14].lower().startswith((b"<!doctype html", b"<html", b"<?xml")):

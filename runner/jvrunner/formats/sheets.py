@@ -35,6 +35,6 @@ def rows_between(batch: pa.RecordBatch, start: int, stop: int | None = None) -> 
 def checked(messages: Iterable[Any], kind: str) -> Iterator[pa.RecordBatch]:
     for message in messages:
         if not isinstance(message, pa.RecordBatch):
-            hint = "; a jvm:RecordInterpreter before it makes a table of dicts" * isinstance(message, dict)
+            hint = "; make a table of the dicts first (see `jvrunner list`)" if isinstance(message, dict) else ""
             raise Failure(f"it reads a {kind} as Arrow record batches, but got a {type(message).__name__}{hint}")
         yield message
