@@ -71,11 +71,14 @@ class Flow:
         use = self._use(node, readers, writers)
         missing = list(_missing_columns(use, kind))
         description.diagnostics += missing
+        # Whether or not they can be called, so that the user hears of all that are skipped or broken.
+        for code in kind.checks:
+            self._plugins.function(code)
         if missing or node in self._incomplete or (node, None) in description.faulty_properties:
             return {}
         if description.parents.get(node) in description.faulty:
             return {}
-        outputs = self._declared_outputs(use, kind)
+        outputs = self._declared_outputs(node, use)
         try:
             for code in kind.checks:
                 outputs |= self._call(code, use, kind)
@@ -93,14 +96,15 @@ class Flow:
         arguments = dict.fromkeys(places) | self._arguments[node]
         return Use(description.title(node), location, arguments, readers, writers, places)
 
-    def _declared_outputs(self, use: Use, kind: Declaration) -> Outputs:
-        outputs = {}
+    def _declared_outputs(self, node: Node, use: Use) -> Outputs:
+        kind, outputs = self._processors[node], {}
         for name in use.writers:
             if (port := kind.writer(name)) and port.keeps_columns and name != "rejected":
                 outputs[name] = Output(_same(list(use.readers.values())))
         for declared in kind.properties.values():
             if declared.syntax == JVM.Columns and use.arguments[declared.name] is not None:
-                outputs["output"] = Output(use.arguments[declared.name].bases())
+                takes_more = self._description.text(node, JVM.newColumns) == "add"
+                outputs["output"] = Output(None if takes_more else use.arguments[declared.name].bases())
         return outputs
 
     def _call(self, code: Code, use: Use, kind: Declaration) -> Outputs:
