@@ -78,7 +78,7 @@ def test_a_broken_language_says_why(cli, project, name, words):
 def test_help_imports_no_heavy_library(project):
     done = project.cli("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "serve" in done.stdout
-    assert not {"pyarrow", "duckdb", "aiohttp", "lark"} & set(done.stderr.split())
+    assert not {"pyshacl", "pyarrow", "duckdb", "aiohttp", "lark"} & set(done.stderr.split())
 
 
 @pytest.mark.parametrize("module", [jvrunner.commands, jvrunner.language], ids=lambda module: module.__name__)

@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import TypeVar
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 Clock = TypeVar("Clock", datetime, time)
 
@@ -22,6 +21,8 @@ def iso_text(value: date | time | timedelta) -> str:
 
 def with_zone(value: datetime | time) -> str:
     """With the zone's name in brackets, as in RFC 9557, if it has one."""
+    from zoneinfo import ZoneInfo
+
     if isinstance(value.tzinfo, ZoneInfo) and value.tzinfo.key:
         return f"{iso_text(value)}[{value.tzinfo.key}]"
     return iso_text(value)
@@ -32,6 +33,8 @@ def parse_with_zone(kind: type[Clock], text: str) -> Clock:
     written, _, zone = text.removesuffix("]").partition("[")
     value = kind.fromisoformat(written)
     if zone:
+        from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
         with suppress(ZoneInfoNotFoundError, OSError, ValueError):
             for fold in (0, 1):
                 zoned = value.replace(tzinfo=ZoneInfo(zone), fold=fold)

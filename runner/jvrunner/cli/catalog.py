@@ -17,7 +17,6 @@ from jvrunner.graph import describe_library
 from jvrunner.graph.catalog import Declaration, Port, Property
 from jvrunner.graph.description import Description
 from jvrunner.graph.vocabulary import JVM, local_name
-from jvrunner.validation.declarations import check_declarations
 
 _WORDS = {"string": "text", "double": "decimal"}
 _TRAITS = {
@@ -32,6 +31,8 @@ _TRAITS = {
 @click.option("--markdown", is_flag=True, help="Describe all, as a page of Markdown.")
 def list_processors(name: str | None, files: tuple[Path, ...], markdown: bool) -> None:
     """List the processors, installed plugins included, or describe one."""
+    from jvrunner.validation.declarations import check_declarations
+
     description, catalog = describe_library(files)
     if not description.readable:
         leave(InvalidPipeline(description.diagnostics), INVALID)
