@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from jvrunner import Failure, Processor, Reader, quoted
 from jvrunner.formats.sheets import checked
@@ -21,7 +22,13 @@ async def aligned(reader: Reader) -> AsyncIterator[list[pa.RecordBatch]]:
     async for messages in reader.batches():
         batches = list(checked(messages, "table"))
         schema = schema or _loadable(batches[0].schema)
-        yield [batch if batch.schema.equals(schema) else _cast(batch, schema) for batch in batches]
+        yield [_cast(batch, schema) for batch in batches]
+
+
+async def as_they_come(reader: Reader) -> AsyncIterator[list[pa.RecordBatch]]:
+    """Batches that still have their origins, each with its own columns."""
+    async for messages in reader.batches():
+        yield [_cast(batch, _loadable(batch.schema)) for batch in checked(messages, "table")]
 
 
 def require_table(loader: Processor, arrived: bool) -> None:
@@ -38,6 +45,8 @@ def _loadable(schema: pa.Schema) -> pa.Schema:
 
 
 def _cast(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    if batch.schema.equals(schema):
+        return batch
     if sorted(batch.schema.names) != sorted(schema.names):
         raise Failure(
             f"a table with the columns {quoted(batch.schema.names)} came after one with {quoted(schema.names)}"
@@ -48,7 +57,19 @@ def _cast(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
         try:
             if given != pa.null() and base_of(given) != base_of(wanted):
                 raise pa.ArrowInvalid
-            columns.append(batch[name].cast(wanted))
+            columns.append(_exactly(batch[name], wanted))
         except pa.ArrowException:
             raise Failure(f'the column "{name}" is {given} in one table, but {wanted} in the one before') from None
     return pa.record_batch(columns, schema=schema.with_metadata(batch.schema.metadata or {}))
+
+
+def _exactly(values: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Arrow rounds to a float without complaint."""
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    cast = values.cast(kind)
+    if values.type not in (kind, pa.null()) and pa.types.is_floating(kind):
+        differs = pc.not_equal(cast.cast(values.type), values)
+        if pc.and_not(differs, pc.is_nan(cast)).true_count:
+            raise pa.ArrowInvalid
+    return cast

@@ -2,14 +2,18 @@
 
 import csv
 import json
+import random
 import resource
 import signal
 import sqlite3
+from decimal import Decimal
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from project import chain, probe
+from loading import sending
+from project import chain
 
 
 class Store:
@@ -39,7 +43,10 @@ class Store:
         return self.project.collected("deep/out") if self.kind == "jsonl" else pq.read_table(path).to_pylist()
 
     def load(self, *batches):
-        return self.project.run(chain(probe("Emit", f"[pa.record_batch(each) for each in {batches!r}]"), self.step))
+        return self.project.run(self.loading(*batches))
+
+    def loading(self, *batches, name=None):
+        return sending(self.project, self.step, *batches, name=name)
 
     def leftovers(self):
         return [path.name for path in self.project.folder.glob("deep/*") if path.name != "out"]
@@ -50,10 +57,10 @@ def store(request, project):
     return Store(request.param, project, request.getfixturevalue("postgresql") if request.param == "postgres" else None)
 
 
-def writing(word, then="pass", count=300):
-    """A source of many rows, so many that the loader has begun before it goes on."""
-    batch = f"pa.record_batch({{'v': ['{word}' + os.urandom(500).hex() for _ in range(100)]}})"
-    return probe("Script", f"for _ in range({count}): await self.get_writer().send({batch})\n{then}")
+def many(word, count=200):
+    """So many batches that the loader has begun before the source goes on."""
+    chance = random.Random(0)
+    return [{"v": [word + chance.randbytes(500).hex() for _ in range(100)]} for _ in range(count)]
 
 
 def test_odd_names_and_values_stay_as_they_are(store):
@@ -74,19 +81,19 @@ def test_a_second_run_replaces_the_first_even_with_other_columns(store):
 
 def test_zero_rows_make_an_empty_table(store):
     store.load({"v": ["old"]})
-    store.project.run(chain(probe("Emit", "[pa.record_batch({'v': ['x']})[:0]]"), store.step))
+    store.load({"v": pa.array([], pa.string())})
     assert store.rows() == []
 
 
 def test_an_error_midway_leaves_the_old_table(store):
     store.load({"v": ["old"]})
-    assert "ZeroDivisionError" in store.project.failure(chain(writing("new", "1 / 0"), store.step))
+    assert "ZeroDivisionError" in store.project.failure(store.loading(*many("new"), ZeroDivisionError()))
     assert (store.rows(), store.leftovers()) == ([{"v": "old"}], [])
 
 
 def test_a_kill_leaves_the_old_table_and_the_next_run_tidies_up(store):
     store.load({"v": ["old"]})
-    store.project.pipeline(chain(writing("new", "os.kill(os.getpid(), signal.SIGKILL)"), store.step))
+    store.project.pipeline(store.loading(*many("new"), signal.SIGKILL))
     assert store.project.cli("pipeline.ttl").returncode == -signal.SIGKILL
     assert store.rows() == [{"v": "old"}]
     store.load({"v": ["next"]})
@@ -95,7 +102,7 @@ def test_a_kill_leaves_the_old_table_and_the_next_run_tidies_up(store):
 
 def test_a_full_disk_leaves_the_old_table(store):
     store.load({"v": ["old"]})
-    store.project.pipeline(chain(writing("new"), store.step))
+    store.project.pipeline(store.loading(*many("new", 30)))
     if store.server:
         store.server.sql("""CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
             CREATE TRIGGER full_disk BEFORE INSERT ON "t ""1""\" FOR EACH ROW EXECUTE FUNCTION full_disk()""")
@@ -107,20 +114,30 @@ def test_a_full_disk_leaves_the_old_table(store):
 
 
 def test_of_two_runs_at_once_one_wins_whole(store):
-    meeting = "Path('{}').touch()\nwhile not (Path('a').exists() and Path('b').exists()): await asyncio.sleep(0.001)"
     files = [
-        store.project.pipeline(chain(writing(word, meeting.format(word), 20), store.step), f"{word}.ttl")
-        for word in "ab"
+        store.project.pipeline(
+            store.loading(*many(ours, 20), store.project / f"{theirs}.arrived", name=ours), f"{ours}.ttl"
+        )
+        for ours, theirs in ("ab", "ba")
     ]
     runs = [store.project.start(file) for file in files]
     assert [run.wait() for run in runs] == [0, 0]
     assert [row["v"][0] for row in store.rows()] in (["a"] * 2000, ["b"] * 2000)
 
 
+@pytest.mark.parametrize("store", ["sqlite", "postgres", "csv", "parquet"], indirect=True)
 def test_tables_that_do_not_agree_are_refused(store):
-    if store.kind != "jsonl":
-        batches = "[pa.record_batch({'v': [1]}), pa.record_batch({'v': [1.5]})]"
-        assert '"v" is double in one table, but int64' in store.project.failure(
-            chain(probe("Emit", batches), store.step)
-        )
-        assert "record batches, but got" in store.project.failure(chain("jvm:Range ; jvm:end 1", store.step))
+    assert '"v" is double in one table, but int64' in store.project.failure(store.loading({"v": [1]}, {"v": [1.5]}))
+    assert "record batches, but got" in store.project.failure(chain("jvm:Range ; jvm:end 1", store.step))
+
+
+@pytest.mark.parametrize("store", ["jsonl"], indirect=True)
+def test_json_lines_take_tables_that_do_not_agree_and_other_messages(store):
+    store.load({"v": [1]}, {"v": [1.5]}, 7)
+    assert store.rows() == [{"v": 1}, {"v": 1.5}, 7]
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres", "csv", "parquet"], indirect=True)
+def test_a_later_table_is_not_rounded_to_the_types_of_the_first(store):
+    for first, later in ([pa.array([0.5], pa.float32()), [0.1]], [[0.5], [Decimal("0.12345678901234567890123")]]):
+        assert '"v" is' in store.project.failure(store.loading({"v": first}, {"v": later}))

@@ -1,0 +1,125 @@
+"""The receipts of one table. They lie in two tables beside it, so that they are committed with its rows."""
+
+import hashlib
+import json
+from ast import literal_eval
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING
+
+from jvrunner import KEPT_RECEIPTS, Receipts
+from jvrunner_processors.loaders.database.sql import Connection
+
+if TYPE_CHECKING:
+    from jvrunner_processors.loaders.database.table import Table
+
+FIRST_FORMAT = "_jvrunner_receipts"
+RECEIPTS = "_jvrunner_receipts_2"
+TABLES = "_jvrunner_tables"
+_NEVER_FILLED = ""
+_ROWS_AT_ONCE = 500
+
+
+class Ledger:
+    """It serves one transaction, and must be opened before that changes the table."""
+
+    def __init__(self, table: "Table") -> None:
+        self._table, self._execute, self._literal = table, table.connection.execute, table.connection.literal
+        self._receipts, self._tables = table.beside(RECEIPTS), table.beside(TABLES)
+        self._name = self._literal(table.fold(table.name))
+        self.exists = table.has_beside(TABLES)
+        found = self.exists and self._execute(f"SELECT incarnation FROM {self._tables} WHERE name = {self._name}")
+        self._incarnation: str | None = found[0][0] if found else None
+        """Of the table that got the rows which the receipts stand for. None until it has an entry."""
+        self._inherited = [] if found else table.first_format_receipts()
+        self._is_void = self._was_dropped()
+
+    def find(self, keys: Collection[str] | None) -> Mapping[str, str]:
+        if self._is_void or (keys is not None and not keys):
+            return {}
+        if self._incarnation is None:
+            return dict.fromkeys(self._inherited if keys is None else set(keys).intersection(self._inherited), "")
+        query = f"SELECT receipt, note FROM {self._receipts} WHERE name = {self._name}"
+        if keys is None:
+            query += " ORDER BY number"
+        else:
+            digests = ", ".join(f"'{_digest(key)}'" for key in keys)
+            query += f" AND digest IN ({digests})"
+        return {json.loads(key): json.loads(note) for key, note in self._execute(query)}
+
+    def create(self) -> None:
+        # A key can be longer than an index allows, so its digest stands for it.
+        self._execute(
+            f"""CREATE TABLE IF NOT EXISTS {self._receipts} (
+                name text NOT NULL, digest text NOT NULL, source text NOT NULL, number bigint NOT NULL,
+                receipt text NOT NULL, note text NOT NULL, PRIMARY KEY (digest, name), UNIQUE (name, source, number))"""
+        )
+        self._execute(f"CREATE TABLE IF NOT EXISTS {self._tables} (name text PRIMARY KEY, incarnation text NOT NULL)")
+        self.exists = True
+
+    def record(self, receipts: Receipts, *, got_rows: bool) -> None:
+        if not receipts and not self._inherited and self._incarnation is None:
+            return
+        if not self.exists:
+            self.create()
+        if self._is_void:
+            self._execute(f"DELETE FROM {self._receipts} WHERE name = {self._name}")
+        else:
+            self._add(Receipts(dict.fromkeys(self._inherited, ""), FIRST_FORMAT))
+        self._add(receipts)
+        had_rows = not self._is_void and bool(self._incarnation or self._inherited)
+        incarnation = self._table.incarnation() if got_rows or had_rows else _NEVER_FILLED
+        if incarnation != self._incarnation:
+            self._execute(
+                f"""INSERT INTO {self._tables} VALUES ({self._name}, {self._literal(incarnation)})
+                ON CONFLICT (name) DO UPDATE SET incarnation = excluded.incarnation"""
+            )
+
+    def _was_dropped(self) -> bool:
+        if not self._incarnation and not self._inherited:
+            return False
+        if not self._table.exists():
+            return True
+        # A table that was restored from a dump, or copied to change it, is another one too, but has the rows.
+        is_another = self._incarnation not in (None, self._table.incarnation())
+        return is_another and not self._table.has_rows()
+
+    def _add(self, receipts: Receipts) -> None:
+        if not receipts:
+            return
+        source = self._literal(receipts.source)
+        of_source = f"FROM {self._receipts} WHERE name = {self._name} AND source = {source}"
+        newest = self._execute(f"SELECT number {of_source} ORDER BY number DESC LIMIT 1")
+        number = newest[0][0] if newest else 0
+        rows = []
+        for key, note in receipts.items():
+            number += 1
+            # As JSON they are ASCII, which a database of any encoding holds.
+            texts = ", ".join(self._literal(json.dumps(text)) for text in (key, note))
+            rows.append(f"({self._name}, '{_digest(key)}', {source}, {number}, {texts})")
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            self._execute(
+                f"""INSERT INTO {self._receipts} VALUES {", ".join(rows[start : start + _ROWS_AT_ONCE])}
+                ON CONFLICT (digest, name) DO UPDATE
+                SET source = excluded.source, number = excluded.number, note = excluded.note"""
+            )
+        if number > KEPT_RECEIPTS:
+            # The lower bound spares the index a walk over all that earlier commits have deleted.
+            last = number - KEPT_RECEIPTS
+            self._execute(f"DELETE {of_source} AND number BETWEEN {last - len(rows)} AND {last}")
+
+
+def read_first_format(connection: Connection, receipts: str, is_meant: Callable[[str, str], bool]) -> list[str]:
+    """There a receipt has a scope, which lists the schema and name of each table that its pipeline filled."""
+    scopes = [
+        connection.literal(scope)
+        for (scope,) in connection.execute(f"SELECT DISTINCT scope FROM {receipts}")
+        if any(is_meant(schema, name) for schema, name in literal_eval(scope))
+    ]
+    if not scopes:
+        return []
+    query = f"SELECT receipt FROM {receipts} WHERE scope IN ({', '.join(scopes)}) ORDER BY number"
+    return [receipt for (receipt,) in connection.execute(query)]
+
+
+def _digest(key: str) -> str:
+    return hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()[:32]

@@ -1,0 +1,84 @@
+"""One loader's part of a transaction."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from jvrunner import size_of
+from jvrunner.values.spool import Spool
+from jvrunner_processors.loaders.database.rows import Rows
+
+CHUNK_BYTES = 2**22
+
+
+@dataclass(frozen=True)
+class Settings:
+    loader: str
+    schema: str | None
+    table: str
+    mode: str
+    key: tuple[str, ...]
+    new_columns: str
+    is_stream: bool
+
+
+class Load:
+    """The batches that are staged, with their origins. All but the newest wait in a spool."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.schemas: list[pa.Schema] = []
+        """One for each run of like batches. Empty while nothing is staged, not even a table without rows."""
+        self.count = 0
+        self._held: list[pa.RecordBatch] = []
+        self._held_bytes = 0
+        self._spool = Spool()
+
+    @property
+    def is_bulk(self) -> bool:
+        """Whether it is large, and all of one schema."""
+        return bool(self._spool) and len(self.schemas) == 1
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        if not self.schemas or not self.schemas[-1].equals(batch.schema):
+            self.schemas.append(batch.schema.remove_metadata())
+        self.count += batch.num_rows
+        self._held.append(batch)
+        self._held_bytes += size_of(batch)
+        if self._held_bytes > CHUNK_BYTES:
+            for held in self._held:
+                self._spool.add(held)
+            self._held, self._held_bytes = [], 0
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        yield from self._spool
+        yield from self._held
+
+    def chunks(self) -> Iterator[Rows]:
+        """The rows in their order, as many at a time as suits one statement."""
+        first = 0
+        for group in self._groups():
+            batch = group[0] if len(group) == 1 else pa.concat_batches(group)
+            rows = Rows(batch.replace_schema_metadata(None), pa.arange(first, first + batch.num_rows))
+            first += batch.num_rows
+            parts = size_of(batch) // (4 * CHUNK_BYTES) + 1
+            yield from rows.pieces(len(rows) // parts + 1) if parts > 1 else [rows]
+
+    def clear(self) -> None:
+        self._spool.close()
+        self._spool = Spool()
+        self._held, self._held_bytes = [], 0
+        self.schemas, self.count = [], 0
+
+    def _groups(self) -> Iterator[list[pa.RecordBatch]]:
+        group: list[pa.RecordBatch] = []
+        size = 0
+        for batch in self.batches():
+            if group and (size > CHUNK_BYTES or not batch.schema.equals(group[0].schema)):
+                yield group
+                group, size = [], 0
+            group.append(batch)
+            size += size_of(batch)
+        if group:
+            yield group

@@ -1,0 +1,101 @@
+"""Reads a loader's input, rejects the rows that no table could hold, and stages the others."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jvrunner import Failure, Processor, Rejection, did_you_mean
+from jvrunner.rows import select
+from jvrunner.storing.incoming import aligned, as_they_come, require_table
+from jvrunner.storing.types import storable
+from jvrunner_processors.loaders.database.load import Load, Settings
+from jvrunner_processors.loaders.database.rows import untyped_where_emptied
+from jvrunner_processors.loaders.database.target import Database
+
+_FIRST_DAY, _END_DAY = -719_162, 2_932_897
+"""The years 1 to 9999, in days since 1970."""
+_TICKS_A_DAY = {"s": 86_400, "ms": 86_400_000, "us": 86_400_000_000}
+
+
+@dataclass
+class DatabaseLoader(Processor):
+    table: str
+    mode: str | None
+    key: list[str] | None
+    new_columns: str | None
+
+    async def load(self, database: Database[Any], schema: str | None = None) -> None:
+        mode = self.mode or self._default_mode()
+        new_columns = self.new_columns or ("add" if mode == "replace" else "refuse")
+        key = tuple(self.key or ())
+        load = database.register(
+            Settings(self.get_name(), schema, self.table, mode, key, new_columns, self.is_endless())
+        )
+        read = as_they_come if self.is_endless() else aligned
+        async for batches in read(self.get_reader()):
+            for rejection in await database.call(_stage, database, load, batches):
+                await self.reject(rejection.rows, rejection.reason, column=rejection.column)
+        require_table(self, bool(load.schemas))
+
+    def _default_mode(self) -> str:
+        if self.key:
+            return "upsert"
+        return "append" if self.is_endless() else "replace"
+
+
+def _stage(database: Database[Any], load: Load, batches: list[pa.RecordBatch]) -> list[Rejection]:
+    rejections: list[Rejection] = []
+    staged = []
+    for given in batches:
+        rows, altered = storable(_screened(database, load.settings, given, rejections), database.stored_type)
+        rejections += altered
+        if not set(load.settings.key) <= set(rows.schema.names):
+            continue
+        if not load.settings.is_stream or rows.num_rows == given.num_rows:
+            staged.append(rows)
+        elif rows.num_rows:
+            staged.append(untyped_where_emptied(given, rows))
+    database.stage(load, staged)
+    return rejections
+
+
+def _screened(
+    database: Database[Any], settings: Settings, batch: pa.RecordBatch, rejections: list[Rejection]
+) -> pa.RecordBatch:
+    wanted = None
+    for name, unfit, reason in _unfit(database, settings, batch):
+        newly = unfit.fill_null(False) if wanted is None else pc.and_(wanted, unfit.fill_null(False))
+        if newly.true_count:
+            rejections.append(Rejection(select(batch, newly), reason, name))
+            wanted = pc.invert(newly) if wanted is None else pc.and_not(wanted, newly)
+    return batch if wanted is None else select(batch, wanted)
+
+
+def _unfit(database: Database[Any], settings: Settings, batch: pa.RecordBatch) -> Iterator[tuple[str, pa.Array, str]]:
+    names = batch.schema.names
+    for name in settings.key:
+        if name not in names:
+            if not settings.is_stream:
+                raise Failure(f'jvm:key names "{name}", which the table lacks' + did_you_mean(name, names, '"'))
+            yield name, pa.repeat(True, batch.num_rows), "is part of the key, and missing"
+        elif batch[name].null_count:
+            # To a database no null equals another, so each run would add such a row again.
+            yield name, batch[name].is_null(), "is part of the key, and null"
+    for name, values in zip(names, batch.columns, strict=True):
+        if found := database.unfit(values) or _beyond_the_calendar(values):
+            yield name, *found
+
+
+def _beyond_the_calendar(values: pa.Array) -> tuple[pa.Array, str] | None:
+    """Dates travel as text, and ISO 8601 has four digits for the year."""
+    if pa.types.is_date32(values.type):
+        ticks, a_day = values.view(pa.int32()), 1
+    elif pa.types.is_timestamp(values.type) and values.type.unit in _TICKS_A_DAY:
+        ticks, a_day = values.view(pa.int64()), _TICKS_A_DAY[values.type.unit]
+    else:
+        return None
+    beyond = pc.or_(pc.less(ticks, _FIRST_DAY * a_day), pc.greater_equal(ticks, _END_DAY * a_day))
+    return beyond, "is not in the years 1 to 9999"

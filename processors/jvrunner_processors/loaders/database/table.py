@@ -1,0 +1,188 @@
+"""A table as a destination, and what each kind of database must be able to do with one."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import pyarrow as pa
+
+from jvrunner import Destination
+from jvrunner_processors.loaders.database.ledger import Ledger
+from jvrunner_processors.loaders.database.load import Load
+from jvrunner_processors.loaders.database.rows import Fault, Faults, Rows
+from jvrunner_processors.loaders.database.sql import Connection, sql_name
+
+UNTYPED = ""
+"""The type of a column that was made for nulls alone."""
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    is_generated: bool
+
+
+class Inserter(ABC):
+    """Stores rows of one schema, whose columns the table has. With a key it upserts them."""
+
+    @abstractmethod
+    def insert_bulk(self) -> bool:
+        """Like `insert_all`, for the whole of a load that the table `takes_in_bulk`."""
+
+    def screen(self, rows: Rows, faults: Faults) -> Rows:
+        """Take out the rows that are known not to fit before the table sees them."""
+        return rows
+
+    @abstractmethod
+    def insert_all(self, rows: Rows) -> bool:
+        """Whether each was stored exactly. If not, or if it is `Refused`, the caller undoes it."""
+
+    @abstractmethod
+    def insert_each(self, rows: Rows) -> list[Fault]:
+        """Store those that can be stored exactly. Any other leaves no trace."""
+
+
+class Table(Destination, ABC):
+    keeps_receipts = True
+    most_columns: ClassVar[int]
+
+    def __init__(self, connection: Connection, name: str, sql: str, loads: Sequence[Load]) -> None:
+        self.connection = connection
+        self.name = name
+        self.sql = sql
+        """Its full name, as a statement spells it."""
+        self.loads = loads
+        self.loader_names = [load.settings.loader for load in loads]
+        self.replaces_rows = any(load.settings.mode == "replace" for load in loads)
+        self.is_skipped = False
+        self._ledger: Ledger | None = None
+
+    def open_ledger(self) -> Ledger:
+        self._ledger = self._ledger or Ledger(self)
+        return self._ledger
+
+    def stored_receipts(self, keys: Collection[str] | None = None) -> Mapping[str, str]:
+        return self.open_ledger().find(keys)
+
+    def skip_staged(self) -> None:
+        self.is_skipped = True
+
+    def staged(self) -> list[Load]:
+        """Those that replace come first, and the others add to them."""
+        loads = [load for load in self.loads if load.schemas and not self.is_skipped]
+        return sorted(loads, key=lambda load: (load.settings.mode != "replace", load.settings.loader))
+
+    def is_replaced(self) -> bool:
+        return any(load.settings.mode == "replace" for load in self.staged())
+
+    def staged_columns(self) -> set[str]:
+        """Their folded names."""
+        return {self.fold(name) for load in self.staged() for schema in load.schemas for name in schema.names}
+
+    def end_transaction(self) -> None:
+        self._ledger = None
+        self.is_skipped = False
+        self.forget_layout()
+
+    def forget_layout(self) -> None:
+        """What is known of the table may be out of date. Subclasses keep that in the cached property `layout`."""
+        self.__dict__.pop("layout", None)
+
+    def column(self, name: str) -> Column | None:
+        return self.columns().get(self.fold(name))
+
+    def fold(self, name: str) -> str:
+        """The same text for all spellings of a column's name."""
+        return name
+
+    def has_rows(self) -> bool:
+        return bool(self.connection.execute(f"SELECT 1 FROM {self.sql} LIMIT 1"))
+
+    def key_index(self, key: Sequence[str]) -> str:
+        """A name for the unique index on `key` that no other table's has."""
+        digest = hashlib.sha256(repr((self.name, tuple(key))).encode()).hexdigest()[:8]
+        return sql_name(f"{self.name[:12]}_key_{digest}")
+
+    # What it is like
+
+    @abstractmethod
+    def exists(self) -> bool: ...
+
+    @abstractmethod
+    def columns(self) -> Mapping[str, Column]:
+        """By their folded names, in their order."""
+
+    @abstractmethod
+    def parents(self) -> Collection[str]:
+        """The tables that its foreign keys refer to, each as its `sql`."""
+
+    @abstractmethod
+    def is_plain(self) -> bool:
+        """Whether it is as a loader makes tables, and nobody has built on it."""
+
+    @abstractmethod
+    def plain_columns(self) -> Collection[str]:
+        """The names of the columns that are as a loader makes them, and on which nobody has built."""
+
+    @abstractmethod
+    def depends_on_order(self) -> bool:
+        """Whether it may refuse a row now, and take it once others are in."""
+
+    # Changing its columns
+
+    @abstractmethod
+    def type_for(self, kind: pa.DataType) -> str: ...
+
+    @abstractmethod
+    def problem_with_name(self, name: str) -> str | None:
+        """Why no column can have this name."""
+
+    @abstractmethod
+    def room_for_columns(self) -> int: ...
+
+    @abstractmethod
+    def extend(self, types: Mapping[str, str]) -> None:
+        """Add these columns, or make the table with them. One that it has already is waiting for its type."""
+
+    def awaits_type(self, column: Column) -> bool:
+        return False
+
+    @abstractmethod
+    def rebuild(self, types: Mapping[str, str]) -> None:
+        """Give a plain table just these columns, and no rows."""
+
+    @abstractmethod
+    def drop_columns(self, names: Collection[str]) -> None: ...
+
+    # Changing its rows
+
+    @abstractmethod
+    def delete_rows(self) -> None:
+        """Make way for the rows that replace them. The rows of other tables stay as they are."""
+
+    @abstractmethod
+    def takes_in_bulk(self, load: Load) -> bool:
+        """Whether it has a better way for this load than chunk by chunk."""
+
+    @abstractmethod
+    def inserter(self, load: Load, schema: pa.Schema) -> Inserter: ...
+
+    # For its ledger
+
+    @abstractmethod
+    def beside(self, name: str) -> str:
+        """The full name of another table in the same schema."""
+
+    @abstractmethod
+    def has_beside(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def incarnation(self) -> str:
+        """Changes whenever the table is dropped and made again, and perhaps at other times."""
+
+    @abstractmethod
+    def first_format_receipts(self) -> list[str]:
+        """Its receipts in `_jvrunner_receipts`, from old to new."""

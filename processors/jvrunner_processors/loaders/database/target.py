@@ -1,0 +1,133 @@
+"""A database as one target, whose tables are committed together."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Generic, TypeVar
+
+import pyarrow as pa
+
+from jvrunner import Receipts, Rejection, Target, Written
+from jvrunner_processors.loaders.database.columns import drop_unused, make_way
+from jvrunner_processors.loaders.database.filling import fill
+from jvrunner_processors.loaders.database.load import Load, Settings
+from jvrunner_processors.loaders.database.rows import Faults
+from jvrunner_processors.loaders.database.sql import Connection
+from jvrunner_processors.loaders.database.table import Table
+
+AnyTable = TypeVar("AnyTable", bound=Table)
+
+
+class Database(Target, ABC, Generic[AnyTable]):
+    shared = True
+    takes_streams = True
+
+    def __init__(self, connection: Connection, address: str) -> None:
+        self._connection, self._address = connection, address
+        self._loads: dict[str, Load] = {}
+        self._tables: list[AnyTable] = []
+        self._faults: dict[Load, Faults] = {}
+
+    def register(self, settings: Settings) -> Load:
+        """A loader that starts anew gets the same load again. This does not block."""
+        return self._loads.setdefault(settings.loader, Load(settings))
+
+    def stage(self, load: Load, batches: Sequence[pa.RecordBatch]) -> None:
+        for batch in batches:
+            load.add(batch)
+
+    def destinations(self) -> Sequence[AnyTable]:
+        loads = list(self._loads.values())
+        if sum(len(table.loads) for table in self._tables) < len(loads):
+            by_table: defaultdict[Hashable, list[Load]] = defaultdict(list)
+            for load in loads:
+                by_table[self._locate(load.settings)].append(load)
+            self._tables = [self._table(loads) for loads in by_table.values()]
+        return self._tables
+
+    def apply_staged(self) -> Iterator[Rejection]:
+        for table in self.destinations():
+            table.open_ledger()
+        tables = [table for table in self.destinations() if table.staged()]
+        self._fill(_parents_first(tables) if len(tables) > 1 else tables)
+        for load, faults in self._faults.items():
+            yield from faults.rejections(load.batches(), load.settings.loader)
+
+    def prepare(self, receipts: Receipts) -> None:
+        for table in self.destinations():
+            if not table.is_skipped:
+                table.open_ledger().record(receipts, got_rows=any(self._stored(load) for load in table.staged()))
+
+    def commit(self) -> Iterable[Written]:
+        written = [
+            Written(f'table "{load.settings.table}" in {self}', self._stored(load), load.settings.loader, self._address)
+            for table in self.destinations()
+            for load in table.staged()
+        ]
+        self._commit()
+        self.abort()
+        return written
+
+    def abort(self) -> None:
+        for load in list(self._loads.values()):
+            load.clear()
+        for table in self._tables:
+            table.end_transaction()
+        self._faults = {}
+
+    def _fill_once(self, tables: Sequence[AnyTable]) -> None:
+        """`_fill` may undo this and call it again, once it knows more about the rows that break a constraint."""
+        if self._faults:
+            for table in tables:
+                table.forget_layout()
+        for table in reversed(tables):
+            if table.is_replaced() and table.exists():
+                make_way(table)
+        for table in tables:
+            for load in table.staged():
+                self._faults[load] = fill(table, load)
+            if table.is_replaced():
+                drop_unused(table)
+
+    def _stored(self, load: Load) -> int:
+        return load.count - len(self._faults[load])
+
+    @staticmethod
+    @abstractmethod
+    def stored_type(kind: pa.DataType) -> pa.DataType | None:
+        """For `storable`."""
+
+    @staticmethod
+    @abstractmethod
+    def unfit(values: pa.Array) -> tuple[pa.Array, str] | None:
+        """Which of the values no column could hold, if any, and why."""
+
+    @abstractmethod
+    def _locate(self, settings: Settings) -> Hashable:
+        """The same for all spellings of a table."""
+
+    @abstractmethod
+    def _table(self, loads: Sequence[Load]) -> AnyTable: ...
+
+    @abstractmethod
+    def _fill(self, tables: Sequence[AnyTable]) -> None:
+        """Call `_fill_once`, and see to it that no constraint is left to fail at the commit."""
+
+    @abstractmethod
+    def _commit(self) -> None: ...
+
+
+def _parents_first(tables: list[AnyTable]) -> list[AnyTable]:
+    """Tables that refer to each other in a circle come in any order."""
+    waiting = {table.sql: table for table in tables}
+    ordered: list[AnyTable] = []
+
+    def visit(name: str) -> None:
+        if table := waiting.pop(name, None):
+            for parent in table.parents():
+                visit(parent)
+            ordered.append(table)
+
+    for table in tables:
+        visit(table.sql)
+    return ordered

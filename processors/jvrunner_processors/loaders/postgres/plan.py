@@ -1,0 +1,55 @@
+"""What storing rows of one schema in one table comes to."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from jvrunner_processors.loaders.postgres.catalog import Layout, PostgresColumn, Reference
+from jvrunner_processors.loaders.postgres.references import KeptRows
+from jvrunner_processors.loaders.postgres.types import proof
+
+
+@dataclass(frozen=True)
+class Check:
+    """A condition that a row must not make false, and that the table would not check at once, or at all."""
+
+    condition: str
+    """In it the text of the row's first value is `c0`, and so on."""
+    indices: Sequence[int]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    table: str
+    layout: Layout
+    columns: Sequence[PostgresColumn]
+    checks: Sequence[Check]
+    key: Sequence[str]
+    kept: KeptRows | None
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def counts_rows(self) -> bool:
+        """A trigger that passes rows on to the table's heirs makes it seem that none was stored."""
+        return not (self.layout.has_heirs and self.layout.has_triggers)
+
+
+def value_checks(schema: pa.Schema, columns: Sequence[PostgresColumn]) -> Iterator[Check]:
+    for index, (kind, column) in enumerate(zip(schema.types, columns, strict=True)):
+        if condition := proof(kind, column, f"c{index}"):
+            yield Check(condition, [index], f"would be altered by the column's type, {column.declared}")
+
+
+def parent_checks(columns: Sequence[PostgresColumn], missing: Mapping[Reference, str]) -> Iterator[Check]:
+    """`missing` has, for a foreign key, an SQL array of the values for which no parent has come."""
+    names = [column.name for column in columns]
+    for reference, values in missing.items():
+        if set(reference.columns) <= set(names):
+            indices = [names.index(name) for name in reference.columns]
+            row = ", ".join(f"c{index}::{columns[index].declared}" for index in indices)
+            yield Check(f"ROW({row})::text != ALL ({values})", indices, f"refers to no row of {reference.parent}")

@@ -1,0 +1,140 @@
+"""Stores rows one at a time inside the server, so that a bad one costs no round trip."""
+
+import json
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from jvrunner_processors.loaders.database.rows import SKIPPED, Fault
+from jvrunner_processors.loaders.database.sql import sql_name, sql_names
+from jvrunner_processors.loaders.postgres.errors import NO_PRIVILEGE, NOT_THE_ROWS, OUTAGES, reason
+from jvrunner_processors.loaders.postgres.plan import Plan
+from jvrunner_processors.loaders.postgres.session import Session
+
+_REPORT = "JV001"
+_CHECK_VIOLATION, _NOT_NULL_VIOLATION = "23514", "23502"
+
+# The values come as bytes, since a character that the server's encoding lacks would fail the whole statement.
+_BLOCK = """
+#variable_conflict use_column
+<<jvrunner>> DECLARE
+    given record; at_column int; detail text; column_name text; constraint_name text; {variables}
+BEGIN
+    FOR given IN SELECT {arrays} LOOP
+        BEGIN
+            {conversions}
+            {checks}
+            at_column := NULL;
+            {store}
+        EXCEPTION WHEN OTHERS OR assert_failure THEN
+            IF SQLSTATE ~ '^({outages})' OR at_column IS NULL AND SQLSTATE ~ '^({not_the_rows})' AND {no_policy} THEN
+                RAISE;
+            END IF;
+            GET STACKED DIAGNOSTICS
+                detail = PG_EXCEPTION_DETAIL, column_name = COLUMN_NAME, constraint_name = CONSTRAINT_NAME;
+            RAISE INFO USING ERRCODE = '{report}', MESSAGE = json_build_array(
+                given.number, at_column, column_name, constraint_name, SQLSTATE, SQLERRM, detail);
+        END;
+    END LOOP;
+END"""
+
+
+def store_each(session: Session, plan: Plan, numbers: pa.Array, columns: Sequence[pa.Array]) -> list[Fault]:
+    faults = []
+    constrained: dict[str, str | None] = {"": None}
+    for report in session.report(_block(session, plan, numbers, columns), _REPORT):
+        number, index, column, constraint, sqlstate, message, detail = json.loads(report)
+        if constraint not in constrained:
+            constrained[constraint] = _first_column_of(session, plan, constraint)
+        name = plan.columns[index].name if index is not None else column or constrained[constraint]
+        # For these the detail only repeats the row.
+        is_telling = sqlstate not in (_CHECK_VIOLATION, _NOT_NULL_VIOLATION)
+        faults.append(Fault(number, name, reason(message, detail if is_telling else None)))
+    return faults
+
+
+def _block(session: Session, plan: Plan, numbers: pa.Array, columns: Sequence[pa.Array]) -> str:
+    arrays = [f"unnest(ARRAY{numbers.to_pylist()}::bigint[]) AS number"]
+    variables, conversions = [], []
+    for index, (values, column) in enumerate(zip(columns, plan.columns, strict=True)):
+        arrays.append(f"unnest('{{{_in_hex(values)}}}'::text[]) AS c{index}")
+        # A variable starts as null, which a domain may forbid.
+        variables.append(f"c{index} text; v{index} {column.unmodified}{'[]' if column.is_array else ''};")
+        conversions.append(
+            f"at_column := {index}; c{index} := convert_from(decode(given.c{index}, 'hex'), 'UTF8'); "
+            f"v{index} := c{index}::{column.declared};"
+        )
+    checks = [
+        f"at_column := {check.indices[0]}; IF NOT ({check.condition}) THEN {_raise(session, check.reason)} END IF;"
+        for check in plan.checks
+    ]
+    return _BLOCK.format(
+        variables=" ".join(variables),
+        arrays=", ".join(arrays),
+        conversions="\n".join(conversions),
+        checks="\n".join(checks),
+        store=_store(session, plan),
+        outages="|".join(OUTAGES),
+        not_the_rows="|".join(NOT_THE_ROWS),
+        no_policy=f"SQLSTATE != '{NO_PRIVILEGE}'" if plan.layout.has_policies else "true",
+        report=_REPORT,
+    )
+
+
+def _store(session: Session, plan: Plan) -> str:
+    values = {name: f"jvrunner.v{index}" for index, name in enumerate(plan.names)}
+    insert = (
+        f"INSERT INTO {plan.table} ({sql_names(values)}) OVERRIDING SYSTEM VALUE VALUES ({', '.join(values.values())});"
+    )
+    if plan.counts_rows:
+        insert += f" IF NOT FOUND THEN {_raise(session, SKIPPED)} END IF;"
+    if plan.key:
+        # Unlike ON CONFLICT, this does not check the defaults of the columns that it leaves alone.
+        has_key = _has(plan.key, values)
+        stored, given = ", ".join(f"stored.{sql_name(name)}" for name in values), ", ".join(values.values())
+        # A trigger may skip an update that would change nothing.
+        is_there = (
+            f"EXISTS (SELECT FROM {plan.table} AS stored WHERE {has_key} AND ROW({stored})::text = ROW({given})::text)"
+        )
+        insert = f"IF NOT {is_there} THEN {insert} END IF;"
+        changes = {name: value for name, value in values.items() if name not in plan.key}
+        if changes:
+            insert = _update_or(insert, plan, changes, has_key)
+    if plan.kept and set(plan.kept.key) <= set(values):
+        changes = {
+            column.name: values.get(column.name, "DEFAULT")
+            for column in plan.layout.columns.values()
+            if not column.is_generated and not (column.is_identity and column.name in plan.kept.key)
+        }
+        insert = _update_or(insert, plan, changes, f"{_has(plan.kept.key, values)} AND {plan.kept.is_old('stored')}")
+    return insert
+
+
+def _update_or(otherwise: str, plan: Plan, changes: dict[str, str], condition: str) -> str:
+    assignments = ", ".join(f"{sql_name(name)} = {value}" for name, value in changes.items())
+    return f"UPDATE {plan.table} AS stored SET {assignments} WHERE {condition}; IF NOT FOUND THEN {otherwise} END IF;"
+
+
+def _has(key: Sequence[str], values: dict[str, str]) -> str:
+    return " AND ".join(f"stored.{sql_name(name)} = {values[name]}" for name in key)
+
+
+def _raise(session: Session, message: str) -> str:
+    return f"RAISE USING MESSAGE = {session.literal(message)};"
+
+
+def _in_hex(values: pa.Array) -> str:
+    texts = values.cast(pa.string()).cast(pa.binary()).to_pylist()
+    return ",".join("NULL" if text is None else f'"{text.hex()}"' for text in texts)
+
+
+def _first_column_of(session: Session, plan: Plan, constraint: str) -> str | None:
+    """A unique index need not be a constraint, but is reported as one."""
+    found = session.execute(
+        f"""SELECT attname FROM pg_attribute WHERE attrelid = {plan.layout.oid} AND attnum IN (
+            SELECT conkey[1] FROM pg_constraint WHERE conrelid = attrelid AND conname = $1
+            UNION SELECT indkey[0] FROM pg_index JOIN pg_class ON oid = indexrelid
+                WHERE indrelid = attrelid AND relname = $1)""",
+        [constraint],
+    )
+    return found[0][0] if found else None

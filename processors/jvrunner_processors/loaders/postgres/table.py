@@ -1,0 +1,187 @@
+"""A table of PostgreSQL."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property, partial
+
+import pyarrow as pa
+
+from jvrunner import Failure
+from jvrunner_processors.loaders.database.ledger import FIRST_FORMAT, read_first_format
+from jvrunner_processors.loaders.database.load import Load
+from jvrunner_processors.loaders.database.sql import Refused, sql_name, sql_names
+from jvrunner_processors.loaders.database.table import UNTYPED, Column, Inserter, Table
+from jvrunner_processors.loaders.postgres import altering, catalog
+from jvrunner_processors.loaders.postgres.inserter import PostgresInserter
+from jvrunner_processors.loaders.postgres.plan import Plan, parent_checks, value_checks
+from jvrunner_processors.loaders.postgres.references import KeptRows, keep_referenced
+from jvrunner_processors.loaders.postgres.session import Session
+from jvrunner_processors.loaders.postgres.types import is_own_type, type_for
+
+
+class PostgresTable(Table):
+    most_columns = altering.MOST_COLUMNS
+    connection: Session
+
+    def __init__(self, session: Session, server: str, address: str, schema: str, loads: Sequence[Load]) -> None:
+        self._server, self._address, self._schema = server, address, schema
+        name = loads[0].settings.table
+        super().__init__(session, name, self.beside(name), loads)
+        self.before_lookup: Callable[[], None] = lambda: None
+        self.missing_parents: dict[catalog.Reference, str] = {}
+        self.kept: KeptRows | None = None
+        self.is_rewritten = False
+        """Whether it has been given new, empty storage in this transaction."""
+
+    def __str__(self) -> str:
+        return f'table "{self.name}" in {self._address}'
+
+    def identity(self) -> str:
+        return f"{self._server}/{self.sql}"
+
+    def stored_receipts(self, keys: Collection[str] | None = None) -> Mapping[str, str]:
+        if keys:
+            self.before_lookup()
+        return super().stored_receipts(keys)
+
+    @cached_property
+    def layout(self) -> catalog.Layout:
+        return catalog.read_layout(self.connection, self.sql)
+
+    def references(self) -> list[catalog.Reference]:
+        """The foreign keys from it and to it, which the server enforces by triggers."""
+        may_have_some = self.layout.has_triggers or self.layout.kind == "p"
+        return catalog.read_references(self.connection, self.layout.oid) if may_have_some else []
+
+    def exists(self) -> bool:
+        return bool(self.layout.oid)
+
+    def columns(self) -> Mapping[str, Column]:
+        return self.layout.columns
+
+    def parents(self) -> Collection[str]:
+        return [reference.parent for reference in self.references() if reference.child == self.sql]
+
+    def is_plain(self) -> bool:
+        own_types = all(is_own_type(column.type) for column in self.columns().values())
+        is_simple = self.layout.kind == "r" and not self.layout.has_policies
+        return own_types and is_simple and not catalog.built_on(self.connection, self.layout.oid)
+
+    def plain_columns(self) -> Collection[str]:
+        if self.layout.kind != "r" or self.layout.has_heirs:
+            return ()
+        built_on = catalog.built_on(self.connection, self.layout.oid)
+        return [name for name, column in self.columns().items() if is_own_type(column.type) and name not in built_on]
+
+    def depends_on_order(self) -> bool:
+        return self.kept is not None or self.sql in self.parents()
+
+    def has_rows(self) -> bool:
+        """A role that may only insert cannot look, and assumes so."""
+        may_look = self.connection.execute("SELECT has_table_privilege($1, 'SELECT')", [self.sql])[0][0]
+        return not may_look or super().has_rows()
+
+    def type_for(self, kind: pa.DataType) -> str:
+        return type_for(kind)
+
+    def problem_with_name(self, name: str) -> str | None:
+        return altering.problem_with_column_name(self.connection, name)
+
+    def room_for_columns(self) -> int:
+        return self.most_columns - self.layout.used_numbers if self.layout.kind in "rp" else 0
+
+    def awaits_type(self, column: Column) -> bool:
+        return column.type == UNTYPED
+
+    def extend(self, types: Mapping[str, str]) -> None:
+        if not self.exists():
+            altering.create(self.connection, self.sql, types)
+            self.forget_layout()
+            return
+        waiting = [name for name in types if name in self.columns()]
+        free = [name for name in waiting if types[name] != "text" and self._can_be_made_anew(name, len(types))]
+        for name in set(waiting) - set(free):
+            self.connection.execute(f"COMMENT ON COLUMN {self.sql}.{sql_name(name)} IS NULL")
+        added = {name: kind for name, kind in types.items() if name in free or name not in waiting}
+        altering.change_columns(self.connection, self.sql, free, added)
+        self.forget_layout()
+
+    def rebuild(self, types: Mapping[str, str]) -> None:
+        altering.rebuild(self.connection, self.sql, self.layout, types)
+        self.forget_layout()
+        self.is_rewritten = True
+
+    def drop_columns(self, names: Collection[str]) -> None:
+        altering.change_columns(self.connection, self.sql, names, {})
+        self.forget_layout()
+
+    def delete_rows(self) -> None:
+        """TRUNCATE would wait for readers, and show no rows to one whose snapshot is older."""
+        to_it = [reference for reference in self.references() if reference.parent == self.sql]
+        try:
+            if to_it:
+                self.kept = keep_referenced(self.connection, self.layout.oid, to_it, self.staged_columns())
+            if self.kept:
+                return
+            self.is_rewritten = not catalog.can_delete(self.connection, self.layout.oid)
+            self.connection.execute(f"{'TRUNCATE' if self.is_rewritten else 'DELETE FROM'} {self.sql}")
+        except Refused as error:
+            raise Failure(f'the rows of the table "{self.name}" cannot be replaced: {error}') from None
+        may_keep_rows = self.layout.has_triggers or self.layout.has_rules or self.layout.has_policies
+        if may_keep_rows and self.has_rows():
+            raise Failure(f'a trigger, rule or policy keeps the rows of the table "{self.name}" from being replaced')
+
+    def takes_in_bulk(self, load: Load) -> bool:
+        return self.is_rewritten and load is self.staged()[0]
+
+    def inserter(self, load: Load, schema: pa.Schema) -> Inserter:
+        key = load.settings.key
+        has_arbiter = bool(key) and self._index_key(key)
+        columns = [self.layout.columns[name] for name in schema.names]
+        checks = [*value_checks(schema, columns), *parent_checks(columns, self.missing_parents)]
+        plan = Plan(self.sql, self.layout, columns, checks, key, self.kept)
+        return PostgresInserter(self.connection, plan, load, has_arbiter=has_arbiter)
+
+    def beside(self, name: str) -> str:
+        return f"{sql_name(self._schema)}.{sql_name(name)}"
+
+    def has_beside(self, name: str) -> bool:
+        """One that the role may not read does not count, so that it stops no load which needs no receipts."""
+        query = "SELECT has_table_privilege(to_regclass($1), 'SELECT')"
+        return bool(self.connection.execute(query, [self.beside(name)])[0][0])
+
+    def incarnation(self) -> str:
+        return str(self.layout.oid)
+
+    def first_format_receipts(self) -> list[str]:
+        """They lie in the first of the schemas that their pipeline filled, which is the default one if it was used."""
+
+        def is_meant(home: str, schema: str, name: str) -> bool:
+            return (schema or home, name) == (self._schema, self.name)
+
+        homes = self.connection.execute(
+            f"""SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+            WHERE relname = '{FIRST_FORMAT}' AND has_schema_privilege(relnamespace, 'USAGE')
+            AND has_table_privilege(pg_class.oid, 'SELECT')"""
+        )
+        receipts = []
+        for (home,) in homes:
+            receipts += read_first_format(self.connection, f"{sql_name(home)}.{FIRST_FORMAT}", partial(is_meant, home))
+        return receipts
+
+    def _can_be_made_anew(self, name: str, new_columns: int) -> bool:
+        if name not in self.plain_columns() or self.room_for_columns() < new_columns:
+            return False
+        self.connection.execute(f"LOCK TABLE {self.sql}")
+        return not self.connection.execute(f"SELECT 1 FROM {self.sql} WHERE {sql_name(name)} IS NOT NULL LIMIT 1")
+
+    def _index_key(self, key: Sequence[str]) -> bool:
+        """Returns whether ON CONFLICT can use the index."""
+        if self.layout.kind not in "rp":
+            return False
+        is_immediate = catalog.unique_keys(self.connection, self.layout.oid).get(frozenset(key))
+        if is_immediate is None:
+            try:
+                self.connection.execute(f"CREATE UNIQUE INDEX {self.key_index(key)} ON {self.sql} ({sql_names(key)})")
+            except Refused as error:
+                raise Failure(f'the table "{self.name}" cannot get a unique index on its jvm:key: {error}') from None
+        return is_immediate is not False and not self.layout.has_rules

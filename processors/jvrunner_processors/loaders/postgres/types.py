@@ -1,0 +1,122 @@
+"""PostgreSQL's types, the text by which values travel, and the proof that a column gives a value back as it came."""
+
+import re
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from jvrunner.rows import as_text, bytes_of, concatenate
+from jvrunner.storing.types import TIMESTAMP, cast_exactly, plain_type
+from jvrunner_processors.loaders.database.table import UNTYPED
+from jvrunner_processors.loaders.postgres.catalog import PostgresColumn
+
+_TYPES = {
+    pa.string(): "text",
+    pa.int64(): "bigint",
+    pa.uint64(): "bigint",
+    pa.float64(): "double precision",
+    pa.bool_(): "boolean",
+    pa.date32(): "date",
+    TIMESTAMP: "timestamp with time zone",
+    pa.binary(): "bytea",
+    pa.null(): UNTYPED,
+}
+_INTEGERS = ("int2", "int4", "int8")
+_WIDEST = {
+    "float4": "numeric",
+    "float8": "numeric",
+    "date": "timestamptz",
+    "timestamp": "timestamptz",
+    "time": "timetz",
+    "name": "text",
+    "char": "text",
+}
+"""For each type that drops part of a text without a word, one that does not. Others do so only with a modifier."""
+_HAVE_SECONDS = ("date", "timestamp", "timestamptz", "time", "timetz", "interval")
+_CSV_ROWS = 2048
+
+
+def stored_type(kind: pa.DataType) -> pa.DataType | None:
+    # The column may be wider than the bigint of a new table.
+    return kind if kind == pa.uint64() else plain_type(kind)
+
+
+def type_for(kind: pa.DataType) -> str:
+    return f"numeric({kind.precision},{kind.scale})" if pa.types.is_decimal(kind) else _TYPES[kind]
+
+
+def is_own_type(declared: str) -> bool:
+    """Whether a loader makes such columns."""
+    return declared in _TYPES.values() or re.fullmatch(r"numeric\(38,\d+\)", declared) is not None
+
+
+def proof(kind: pa.DataType, column: PostgresColumn, text: str) -> str | None:
+    """SQL that is false if the column would alter the value in `text`. None if it stores exactly all that it takes."""
+    holds_any_text = column.base in ("text", "varchar") and not column.is_modified and not column.is_array
+    if kind == pa.null() or holds_any_text or type_for(kind) == column.declared:
+        return None
+    stored = f"{text}::{column.declared}"
+    if column.base == "money" and not column.is_array:
+        return f"abs({stored}::numeric) = regexp_replace({text}, '[^0-9.]', '', 'g')::numeric"
+    if kind == pa.string():
+        return _proof_for_text(column, text)
+    if not _is_number(kind):
+        return f"{stored}::text::{type_for(kind)} = {text}::{type_for(kind)}"
+    if column.base in (*_INTEGERS, "numeric") and not column.is_modified:
+        return None
+    return f"{stored}::text::numeric = {text}::numeric"
+
+
+def _proof_for_text(column: PostgresColumn, text: str) -> str | None:
+    conditions = []
+    if column.base in _WIDEST or column.is_modified:
+        widest = _WIDEST.get(column.base, column.unmodified) + ("[]" if column.is_array else "")
+        conditions.append(f"{text}::{column.declared}::text::{widest} = {text}::{widest}")
+    # No type is wider in these two respects.
+    if column.base in _HAVE_SECONDS:
+        conditions.append(f"{text} !~ '[.][0-9]{{6}}0*[1-9]'")
+    if column.base in ("time", "timetz"):
+        conditions.append(f"{text} !~ '[0-9]+[-/][0-9]+[-/][0-9]'")
+    return " AND ".join(conditions) or None
+
+
+def for_column(values: pa.Array, column: PostgresColumn) -> pa.Array:
+    """`values` in a type whose plain cast to a string is the text that the column should get."""
+    kind = values.type
+    if kind == TIMESTAMP:
+        # The session is in UTC, and Arrow writes a time without a zone many times faster.
+        return values.cast(pa.timestamp("us")) if column.base == "timestamptz" else as_text(values)
+    if kind == pa.binary():
+        return pa.array([None if each is None else f"\\x{each.hex()}" for each in values.to_pylist()], pa.string())
+    if column.base in _INTEGERS and pa.types.is_decimal(kind):
+        return pc.replace_substring_regex(as_text(values), r"\.0+$|^(0)E-\d+$", r"\1")
+    if column.base in _INTEGERS and kind == pa.float64():
+        whole, altered = cast_exactly(values, pa.int64())
+        return whole if altered is None else pc.if_else(altered, as_text(values), as_text(whole))
+    return values
+
+
+def as_csv(columns: list[pa.Array]) -> Iterator[memoryview]:
+    """In pieces, so that the server reads one while the next is written. Only a null is empty and has no quotes."""
+    batch = pa.record_batch(columns, names=[""] * len(columns))
+    for start in range(0, batch.num_rows, _CSV_ROWS):
+        sink = pa.BufferOutputStream()
+        csv.write_csv(batch.slice(start, _CSV_ROWS), sink, csv.WriteOptions(include_header=False, batch_size=_CSV_ROWS))
+        yield memoryview(sink.getvalue())
+
+
+def as_array(values: pa.Array) -> str:
+    """The text of one array with all the values."""
+    text = values.cast(pa.string())
+    if values.type == pa.string():
+        for special in ("\\", '"'):
+            if special.encode() in bytes_of(text):
+                text = pc.replace_substring(text, special, "\\" + special)
+        text = concatenate('"', text, '"')
+    return "{" + bytes_of(concatenate(text.fill_null("NULL"), ","))[:-1].decode() + "}"
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))

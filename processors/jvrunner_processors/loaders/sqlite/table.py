@@ -1,0 +1,136 @@
+"""A table of SQLite."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+
+from jvrunner import Failure, shown_path
+from jvrunner_processors.loaders.database.ledger import FIRST_FORMAT, read_first_format
+from jvrunner_processors.loaders.database.load import Load
+from jvrunner_processors.loaders.database.sql import Refused, definitions, on_conflict, sql_name, sql_names
+from jvrunner_processors.loaders.database.table import UNTYPED, Column, Inserter, Table
+from jvrunner_processors.loaders.sqlite import schema
+from jvrunner_processors.loaders.sqlite.connection import SQLiteConnection, fold
+from jvrunner_processors.loaders.sqlite.inserter import Copy, SQLiteInserter
+from jvrunner_processors.loaders.sqlite.references import Guard
+from jvrunner_processors.loaders.sqlite.types import MOST_COLUMNS, TYPES
+
+_STRICT_TYPES = {"BOOLEAN": "INTEGER", UNTYPED: "ANY"}
+
+
+class SQLiteTable(Table):
+    most_columns = MOST_COLUMNS
+    connection: SQLiteConnection
+
+    def __init__(self, connection: SQLiteConnection, path: Path, loads: Sequence[Load]) -> None:
+        name = loads[0].settings.table
+        super().__init__(connection, name, self.beside(fold(name)), loads)
+        self._path = path
+        self.copies: Mapping[Load, Copy] = {}
+        self.guard: Guard | None = None
+
+    def __str__(self) -> str:
+        return f'table "{self.name}" in {shown_path(self._path)}'
+
+    def identity(self) -> str:
+        return f"{self._path.as_uri()}#{fold(self.name)}"
+
+    @cached_property
+    def layout(self) -> schema.Layout:
+        return schema.read_layout(self.connection, self.name)
+
+    def fold(self, name: str) -> str:
+        return fold(name)
+
+    def exists(self) -> bool:
+        return bool(self.layout.sql)
+
+    def columns(self) -> Mapping[str, Column]:
+        return self.layout.columns
+
+    def parents(self) -> Collection[str]:
+        found = self.connection.execute("""SELECT "table" FROM pragma_foreign_key_list(?, 'main')""", [self.name])
+        return [self.beside(fold(name)) for (name,) in found]
+
+    def is_plain(self) -> bool:
+        return schema.is_plain(self.connection, self.layout)
+
+    def plain_columns(self) -> Collection[str]:
+        return schema.plain_columns(self.connection, self.layout)
+
+    def depends_on_order(self) -> bool:
+        return self.guard is not None and self.guard.is_strict
+
+    def type_for(self, kind: pa.DataType) -> str:
+        return _STRICT_TYPES.get(TYPES[kind], TYPES[kind]) if self.layout.is_strict else TYPES[kind]
+
+    def problem_with_name(self, name: str) -> str | None:
+        return "has a NUL in its name" if "\0" in name else None
+
+    def room_for_columns(self) -> int:
+        return 0 if self.exists() and not self.layout.is_ordinary else MOST_COLUMNS - len(self.columns())
+
+    def extend(self, types: Mapping[str, str]) -> None:
+        if not self.exists():
+            self._alter(f"CREATE TABLE {self.beside(self.name)} ({definitions(types)})")
+            return
+        with schema.breaking_nothing(self.connection, self.name):
+            for name, kind in types.items():
+                self._alter(f"ALTER TABLE {self.sql} ADD COLUMN {definitions({name: kind})}")
+
+    def rebuild(self, types: Mapping[str, str]) -> None:
+        self._alter(f"DROP TABLE {self.sql}")
+        self.extend(types)
+
+    def drop_columns(self, names: Collection[str]) -> None:
+        for name in names:
+            self._alter(f"ALTER TABLE {self.sql} DROP COLUMN {sql_name(name)}")
+
+    def delete_rows(self) -> None:
+        try:
+            self.connection.execute(f"DELETE FROM {self.sql}")
+        except Refused as error:
+            raise Failure(f'the rows of the table "{self.name}" cannot be replaced: {error}') from None
+        if self.has_rows():
+            raise Failure(f'a trigger keeps the rows of the table "{self.name}" from being replaced')
+
+    def takes_in_bulk(self, load: Load) -> bool:
+        return load in self.copies
+
+    def inserter(self, load: Load, schema: pa.Schema) -> Inserter:
+        if load.settings.key:
+            self._require_unique(load.settings.key)
+        return SQLiteInserter(self.connection, self.layout, schema, load, self.copies.get(load))
+
+    def beside(self, name: str) -> str:
+        return f"main.{sql_name(name)}"
+
+    def has_beside(self, name: str) -> bool:
+        return bool(self.connection.execute("SELECT 1 FROM main.sqlite_master WHERE name = ?", [name]))
+
+    def incarnation(self) -> str:
+        """SQLite does not tell one table from its successor, but counts the changes to the file's schema."""
+        return str(self.connection.execute("PRAGMA main.schema_version")[0][0])
+
+    def first_format_receipts(self) -> list[str]:
+        if not self.has_beside(FIRST_FORMAT):
+            return []
+        return read_first_format(self.connection, FIRST_FORMAT, lambda _, name: fold(name) == fold(self.name))
+
+    def _alter(self, statement: str) -> None:
+        self.forget_layout()
+        self.connection.execute(statement)
+
+    def _require_unique(self, key: Sequence[str]) -> None:
+        names = sql_names(key)
+        try:
+            self.connection.execute(
+                f"INSERT INTO {self.sql} ({names}) SELECT {names} FROM {self.sql} WHERE false {on_conflict(key, ())}"
+            )
+        except Refused:
+            try:
+                self._alter(f"CREATE UNIQUE INDEX main.{self.key_index(key)} ON {sql_name(self.name)} ({names})")
+            except Refused as error:
+                raise Failure(f'the table "{self.name}" cannot get a unique index on its jvm:key: {error}') from None

@@ -1,0 +1,206 @@
+"""An SQLite file as a target. One that does not exist yet is built in a hidden folder, and appears whole."""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jvrunner import Failure, NotCommitted, Receipts, Staging, Unavailable, shown_path, sync
+from jvrunner_processors.loaders.database.load import Load, Settings
+from jvrunner_processors.loaders.database.target import Database
+from jvrunner_processors.loaders.sqlite.connection import SQLiteConnection, fold
+from jvrunner_processors.loaders.sqlite.copies import PRIVATE_FILE, Copies, can_copy
+from jvrunner_processors.loaders.sqlite.inserter import Copy
+from jvrunner_processors.loaders.sqlite.lock import locked_name
+from jvrunner_processors.loaders.sqlite.references import Children, Guard, Reference, read_references
+from jvrunner_processors.loaders.sqlite.schema import triggers_that_only_abort
+from jvrunner_processors.loaders.sqlite.table import SQLiteTable
+from jvrunner_processors.loaders.sqlite.types import stored_type
+
+
+class SQLiteFile(Database[SQLiteTable]):
+    _connection: SQLiteConnection
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(SQLiteConnection(), path.as_uri())
+        self._path = path
+        self._held = ExitStack()
+        """All that lasts for one transaction."""
+        self._staging: Staging | None = None
+        self._copies: Copies | None = None
+        self._new_file: Path | None = None
+
+    def __str__(self) -> str:
+        return shown_path(self._path)
+
+    @staticmethod
+    def stored_type(kind: pa.DataType) -> pa.DataType | None:
+        return stored_type(kind)
+
+    @staticmethod
+    def unfit(values: pa.Array) -> tuple[pa.Array, str] | None:
+        return (pc.is_nan(values), "is NaN, which SQLite cannot hold") if pa.types.is_floating(values.type) else None
+
+    def on_start(self) -> None:
+        if self._path.exists() and not self._path.is_file():
+            raise Failure("it is not a regular file")
+        # Making one removes what killed runs have left, and shows that the folder can be written.
+        Staging(self._path).remove()
+        if self._path.exists():
+            self._connection.open(self._path, seconds=0)
+            with self._held, suppress(Unavailable):
+                self._held.callback(self._connection.close)
+                self._connection.execute("PRAGMA schema_version")
+
+    def stage(self, load: Load, batches: Sequence[pa.RecordBatch]) -> None:
+        super().stage(load, batches)
+        if batches and can_copy(load):
+            if not self._copies:
+                self._copies = Copies(self._hidden("copies"))
+                self._held.callback(self._copies.close)
+            self._copies.add(load, batches)
+
+    def acquire_lock(self, seconds: float) -> None:
+        if self._copies:
+            self._copies.finish()
+        deadline = time.monotonic() + seconds
+        self._held.enter_context(locked_name(self._path, seconds))
+        self._held.callback(self._connection.close)
+        if self._path.exists():
+            self._connection.open(self._path, max(deadline - time.monotonic(), 0))
+        else:
+            self._open_new_file()
+        self._connection.execute("PRAGMA foreign_keys = OFF")
+        self._offer_copies()
+        # Readers are waited for now, so that they cannot make the commit fail.
+        self._connection.execute("BEGIN EXCLUSIVE")
+
+    def prepare(self, receipts: Receipts) -> None:
+        super().prepare(receipts)
+        if not self._new_file:
+            return
+        for name in self._copies.tables.values() if self._copies and self._copies.path == self._new_file else ():
+            self._connection.execute(f"DROP TABLE IF EXISTS main.{name}")
+        is_empty = not self._connection.execute("SELECT 1 FROM main.sqlite_master LIMIT 1")
+        self._connection.execute("COMMIT")
+        self._connection.close()
+        if is_empty:
+            self._new_file.unlink()
+        else:
+            sync(self._new_file)
+
+    def abort(self) -> None:
+        self._staging, self._copies, self._new_file = None, None, None
+        super().abort()
+        self._held.close()
+
+    def on_timeout(self) -> None:
+        self._connection.interrupt()
+
+    def _locate(self, settings: Settings) -> str:
+        return fold(settings.table)
+
+    def _table(self, loads: Sequence[Load]) -> SQLiteTable:
+        return SQLiteTable(self._connection, self._path, loads)
+
+    def _fill(self, tables: Sequence[SQLiteTable]) -> None:
+        references = read_references(self._connection)
+        guard = Guard(self._connection, references)
+        children = self._children(tables, references)
+        for table in tables:
+            table.guard = guard
+            guard.watch(fold(table.name), updates=any(load.settings.key for load in table.staged()))
+
+        def fill_with_parents() -> bool:
+            self._fill_once(tables)
+            return guard.all_parents_came()
+
+        with triggers_that_only_abort(self._connection):
+            if references:
+                while not self._connection.attempt(fill_with_parents):
+                    pass
+            else:
+                self._fill_once(tables)
+        for each in children:
+            each.check()
+
+    def _children(self, tables: Sequence[SQLiteTable], references: Sequence[Reference]) -> list[Children]:
+        replaced = {fold(table.name): table.staged_columns() for table in tables if table.is_replaced()}
+        return [
+            Children(self._connection, reference, replaced[reference.parent])
+            for reference in references
+            if reference.parent in replaced and reference.child not in replaced
+        ]
+
+    def _commit(self) -> None:
+        if not self._new_file:
+            try:
+                self._connection.execute("COMMIT")
+            except Failure as error:
+                if self._connection.raw.in_transaction:
+                    raise NotCommitted(str(error)) from error
+                raise
+        elif self._new_file.exists():
+            _publish(self._new_file, self._path)
+
+    def _hidden(self, name: str) -> Path:
+        if not self._staging:
+            self._staging = Staging(self._path)
+            self._held.callback(self._staging.remove)
+        return self._staging.folder / name
+
+    def _open_new_file(self) -> None:
+        """Where each copy is just what its table should hold, their file becomes the database."""
+        alone = [table.loads[0] for table in self.destinations() if len(table.loads) == 1]
+        if self._copies and all(
+            load in alone and load.is_bulk and not load.settings.key for load in self._copies.tables
+        ):
+            self._new_file = self._copies.path
+        else:
+            self._new_file = self._hidden("new")
+        self._connection.open(self._new_file, seconds=0, create=True)
+        for statement in (*PRIVATE_FILE, "PRAGMA journal_mode = MEMORY"):
+            self._connection.execute(statement)
+
+    def _offer_copies(self) -> None:
+        copies: dict[Load, Copy] = {}
+        # A database cannot be attached to one of another encoding.
+        if self._copies and self._connection.execute("PRAGMA encoding") == [("UTF-8",)]:
+            is_main = self._copies.path == self._new_file
+            if not is_main:
+                self._connection.execute("ATTACH ? AS copies", [f"{self._copies.path.as_uri()}?immutable=1"])
+            schema = "main" if is_main else "copies"
+            copies = {
+                load: Copy(f"{schema}.{name}", is_main) for load, name in self._copies.tables.items() if load.is_bulk
+            }
+        for table in self.destinations():
+            table.copies = copies
+
+
+def _publish(source: Path, target: Path) -> None:
+    try:
+        if target.exists():
+            raise FileExistsError
+        # SQLite would apply what a deleted database has left behind to the new one.
+        for suffix in ("-journal", "-wal", "-shm"):
+            Path(f"{target}{suffix}").unlink(missing_ok=True)
+        _move_unless_taken(source, target)
+    except FileExistsError:
+        problem = "another program has made the file meanwhile"
+        raise NotCommitted(problem) from Unavailable(problem)
+    except OSError as error:
+        raise NotCommitted(error.strerror) from error
+    sync(target.parent)
+
+
+def _move_unless_taken(source: Path, target: Path) -> None:
+    try:
+        os.link(source, target)
+    except FileExistsError:
+        raise
+    except OSError:
+        source.rename(target)  # This file system has no links.
