@@ -50,7 +50,7 @@ def state():
 
 def main(pipelines):
     # What these do to the process as they are imported is their own doing.
-    for library in ("aiohttp.web", "pyarrow", "pyshacl", "rdflib", "lark"):
+    for library in ("aiohttp.web", "pyarrow", "pyshacl", "rdflib", "lark", "psycopg"):
         importlib.import_module(library)
     sys.modules["rdflib"].NORMALIZE_LITERALS = False
     stack_sizes = []
