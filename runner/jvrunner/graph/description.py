@@ -49,6 +49,7 @@ class Description:
         self.parents: dict[Node, Node] = {}
         """For a processor inside a composite, that composite."""
         self._origins: dict[Node, dict[tuple[Node, Node], Origin]] = {}
+        self._values: dict[tuple[Node, Node], dict[Node, None]] = {}
         self._ranks: dict[Node, int] = {}
         self._base = path.absolute().parent.as_uri().removesuffix("/") + "/"
 
@@ -56,12 +57,14 @@ class Description:
         self.graph.add((subject, predicate, value))
         self._ranks.setdefault(subject, len(self._ranks))
         self._origins.setdefault(subject, {}).setdefault((predicate, value), origin)
+        self._values.setdefault((subject, predicate), {})[value] = None
 
     def remove(self, subject: Node, predicate: Node | None = None, value: Node | None = None) -> None:
         for p, v, _ in self.about(subject):
             if predicate in (None, p) and value in (None, v):
                 self.graph.remove((subject, p, v))
                 del self._origins[subject][p, v]
+                del self._values[subject, p][v]
 
     def replace(self, triple: Triple, value: Node, origin: Origin | None = None) -> None:
         origin = origin or self.origin(*triple)
@@ -84,7 +87,7 @@ class Description:
         return [(s, p, v, origin) for s, said in self._origins.items() for (p, v), origin in said.items()]
 
     def values(self, subject: Node, predicate: Node) -> list[Node]:
-        return [v for p, v in self._origins.get(subject, ()) if p == predicate]
+        return list(self._values.get((subject, predicate), ()))
 
     def value(self, subject: Node, predicate: Node) -> Node | None:
         return next(iter(self.values(subject, predicate)), None)

@@ -14,6 +14,7 @@ from jvrunner.diagnostics import Diagnostic, Location, shown_path
 from jvrunner.graph.description import Description
 from jvrunner.graph.sources import read_source
 from jvrunner.graph.turtle import read_turtle
+from jvrunner.graph.vocabulary import iri
 
 _TYPE = str(RDF.type)
 _TARGETS = {str(target) for target in (SH.targetClass, SH.targetSubjectsOf, SH.targetObjectsOf)}
@@ -63,8 +64,8 @@ def _summary(path: Path, _modified: int, _size: int) -> _Summary:
         statements = list(_as_loaded(path, faults))
     subjects = dict.fromkeys(subject for subject, _, _ in statements if subject)
     targets = dict.fromkeys(value for _, predicate, value in statements if value and predicate in _TARGETS)
-    types = [(URIRef(s), URIRef(value)) for s, predicate, value in statements if s and value and predicate == _TYPE]
-    return _Summary(tuple(map(URIRef, subjects)), tuple(map(URIRef, targets)), tuple(types), tuple(faults))
+    types = [(iri(s), iri(value)) for s, predicate, value in statements if s and value and predicate == _TYPE]
+    return _Summary(tuple(map(iri, subjects)), tuple(map(iri, targets)), tuple(types), tuple(faults))
 
 
 def _quickly(path: Path) -> Iterator[_Statement]:

@@ -82,11 +82,15 @@ def _load_mentioned(description: Description, indexes: list[Index]) -> None:
     graph, seen = description.graph, set[Node]()
     # A pipeline may import its own copy of a plugin that is also installed.
     own = {node for node in graph.subjects(RDF.type) if not is_jvm(node) and not description.origin(node).library}
-    while terms := {term for term in graph.objects() if isinstance(term, URIRef)} - seen - own:
+    while terms := _mentioned(description) - seen - own:
         seen |= terms
         for index in indexes:
             _read(description, [path for term in terms for path in index.defined.get(term, ())])
             _read(description, [path for term in terms.difference(_DECLARED) for path in index.targeted.get(term, ())])
+
+
+def _mentioned(description: Description) -> set[Node]:
+    return {value for _, _, value, _ in description.statements() if type(value) is URIRef}
 
 
 def _files_of_declarations(index: Index) -> Iterator[Path]:

@@ -18,7 +18,7 @@ from rdflib.term import Node
 from jvrunner.diagnostics import Location, shown_path
 from jvrunner.graph.borrowing import borrowing_rdflib
 from jvrunner.graph.description import Description, Origin
-from jvrunner.graph.vocabulary import PREFIXES
+from jvrunner.graph.vocabulary import PREFIXES, iri
 
 _SPACE = re.compile(r"(?:\s|#.*)++")
 _PREFIXED = re.compile(r"([\w.-]*):")
@@ -58,7 +58,7 @@ class _Sink(RDFSink):
 
     def newSymbol(self, *args: str) -> URIRef:
         self.last_symbol = args[0]
-        return super().newSymbol(*args)
+        return iri(args[0])
 
     def newLiteral(self, s: str, dt: URIRef | None, lang: str | None) -> Literal:
         # Left to itself rdflib respells values, and "01" as a constant of a mapping would become "1".

@@ -1,9 +1,23 @@
 """The terms that the runner itself understands. `jvrunner_shapes` describes them."""
 
+from functools import lru_cache
+
 from rdflib import Namespace, URIRef
 from rdflib.term import Node
 
-JVM = Namespace("https://w3id.org/conn/jvm#")
+
+@lru_cache(maxsize=4096)
+def iri(text: str) -> URIRef:
+    """rdflib is slow to make a term and to compare two, unless they are the same object."""
+    return URIRef(text)
+
+
+class _Namespace(Namespace):
+    def term(self, name: str) -> URIRef:
+        return iri(self + name)
+
+
+JVM = _Namespace("https://w3id.org/conn/jvm#")
 
 CHANNEL_CLASSES = (JVM.Channel, JVM.MemoryChannel, JVM.HttpChannel)
 

@@ -5,7 +5,7 @@ from rdflib import Graph
 from jvrunner.diagnostics import Diagnostic
 from jvrunner.graph.catalog import Catalog
 from jvrunner.graph.description import Description
-from jvrunner.validation.declarations import check_declarations
+from jvrunner.graph.library import has_plugins
 from jvrunner.validation.shacl import run_shacl
 from jvrunner.validation.shapes import derive_shapes
 from jvrunner.validation.wiring import check_wiring
@@ -13,7 +13,10 @@ from jvrunner.validation.wiring import check_wiring
 
 def validate_graph(description: Description, catalog: Catalog) -> tuple[Graph, list[Diagnostic]]:
     """Add the graph's faults to `description`, and return pySHACL's report with the faults that are in it."""
-    check_declarations(description, catalog)
+    if has_plugins(description):
+        from jvrunner.validation.declarations import check_declarations
+
+        check_declarations(description, catalog)
     derive_shapes(description, catalog)
     before = len(description.diagnostics)
     report = run_shacl(description, catalog)
