@@ -6,7 +6,7 @@ import pytest
 
 import jvrunner
 from packages import PAINT, copy_paints, install
-from project import chain, literal
+from project import chain
 
 STEPS = ('jvm:TableExtractor ; jvm:source "in.csv"', 'paint:Paint ; paint:colour "red"', "jvm:Reporter")
 BESIDE = PAINT + chain(*STEPS) + "<> owl:imports <paints/paints.ttl> ."
@@ -42,6 +42,7 @@ def test_installed_checks_need_none_and_import_no_processor(project, monkeypatch
 
 
 ABORT = "os:abort"
+INSTALLED = "jvrunner_processors.tables.checks:table_filter"
 RANGE = chain("jvm:Range ; jvm:end 1", "jvm:Reporter")
 FILTER = chain(STEPS[0], 'jvm:TableFilter ; jvm:expression "true"', "jvm:Reporter")
 
@@ -52,7 +53,7 @@ FILTER = chain(STEPS[0], 'jvm:TableFilter ; jvm:expression "true"', "jvm:Reporte
         f'jvm:Range jvm:check "{ABORT}" . {RANGE}',
         f'jvm:Location jvm:parser "{ABORT}" . {FILTER}',
         f'jvm:TableFilter jvm:check [ jvm:parameter "UNSET" ; jvm:default "{ABORT}" ] . {FILTER}',
-        f'{literal("jvrunner_processors.tables.checks:table_filter")} jvm:parameter "UNSET" ; jvm:default "{ABORT}" . {FILTER}',
+        f'"{INSTALLED}" jvm:parameter "UNSET" ; jvm:default "{ABORT}" . {FILTER}',
         f'ex:P a jvm:Processor ; jvm:implementation "{ABORT}" ; jvm:check "{ABORT}" . [] a ex:P .',
     ],
     ids=["on a built-in", "on a syntax", "by a parameter", "by a literal as a parameter", "of its own"],

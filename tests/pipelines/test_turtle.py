@@ -29,7 +29,8 @@ def test_each_statement_has_the_line_of_its_predicate():
 
 def test_prefixes_and_literals_stay_as_they_were_written():
     description = read(
-        '@base <http://a/b/> . @prefix é: <é#> . PREFIX : <urn:x:>\n:s :p "01"^^<http://www.w3.org/2001/XMLSchema#integer> .'
+        "@base <http://a/b/> . @prefix é: <é#> . PREFIX : <urn:x:>\n"
+        ':s :p "01"^^<http://www.w3.org/2001/XMLSchema#integer> .'
     )
     assert (description.prefixes["é"], description.prefixes[""]) == ("http://a/b/é#", "urn:x:")
     assert [str(value) for value in description.graph.objects() if isinstance(value, Literal)] == ["01"]
