@@ -41,10 +41,20 @@ def rejects_table(
         if rows.num_columns == 1
         else csv_lines(rows.columns, nulls="skip" if is_sheet else "replace"),
     ]
-    # Hiding a very short secret wherever its letters occur would only garble the rows.
-    for secret in (each for each in secrets.spellings() if len(each) > 3):
-        columns[4:] = [pc.replace_substring(column, secret.encode(errors="replace"), MASK) for column in columns[4:]]
+    if secrets:
+        columns[4:] = [_redacted(column, secrets) for column in columns[4:]]
     return pa.record_batch(columns, schema=SCHEMA)
+
+
+def _redacted(column: pa.Array, secrets: Secrets) -> pa.Array:
+    # A secret has dozens of spellings, and a search for each is much quicker than a pass that replaces it.
+    text = b"".join(filter(None, column.buffers()))
+    for spelling in secrets.spellings():
+        secret = spelling.encode(errors="replace")
+        # Hiding a very short secret wherever its letters occur would only garble the rows.
+        if len(spelling) > 3 and secret in text:
+            column = pc.replace_substring(column, secret, MASK)
+    return column
 
 
 def rejects_csv(table: pa.RecordBatch) -> bytes:
