@@ -1,7 +1,8 @@
 """The declarations in a graph: which processors exist, with which ports and properties."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rdflib import RDF, RDFS, SH
@@ -141,15 +142,24 @@ class Catalog:
             comment=" ".join(description.text(iri, RDFS.comment).split()),
             readers=self._ports(iri, JVM.reads, "input"),
             writers=self._ports(iri, JVM.writes, "output"),
-            properties={
-                declared.path: declared
-                for shape in shapes
-                for declared in self.properties_of_shape(shape)
-                if not description.about(declared.path) or description.value(declared.path, RDF.type)
-            },
+            properties=self._properties(shapes),
             steps=tuple(description.members(description.value(iri, JVM.chain))),
             checks=tuple(named_code(description, iri, JVM.check)),
         )
+
+    def _properties(self, shapes: Iterable[Node]) -> dict[Node, Property]:
+        """A property shape that has only a path and a default gives that default to a shape that many share."""
+        description = self._description
+        properties: dict[Node, Property] = {}
+        defaults: list[Property] = []
+        for declared in (each for shape in shapes for each in self.properties_of_shape(shape)):
+            if {predicate for predicate, _, _ in description.about(declared.shape)} == {SH.path, SH.defaultValue}:
+                defaults.append(declared)
+            elif not description.about(declared.path) or description.value(declared.path, RDF.type):
+                properties[declared.path] = declared
+        for declared in defaults:
+            properties[declared.path] = replace(properties.get(declared.path, declared), default=declared.default)
+        return properties
 
     def _ports(self, iri: Node, direction: Node, default: str) -> dict[str, Port]:
         description = self._description
