@@ -21,11 +21,11 @@ class Conflicts:
     def check(self, targets: Iterable[TargetInfo]) -> None:
         """Raises `RunFailed`. Each target is held against all that this run has shown so far."""
         for target in targets:
-            if target not in self._checked:
-                for place in target.places:
-                    for problem in self._problems(target, place):
-                        raise RunFailed(problem, place.loaders[0], Cause.FATAL)
-                self._checked.add(target)
+            places = target.named_by_rows if target in self._checked else (*target.places, *target.named_by_rows)
+            for place in places:
+                for problem in self._problems(target, place):
+                    raise RunFailed(problem, place.loaders[0], Cause.FATAL)
+            self._checked.add(target)
 
     def _problems(self, target: TargetInfo, place: Place) -> Iterator[str]:
         steps, streams = self._plan.pipeline.steps, self._streams(place)
@@ -40,6 +40,11 @@ class Conflicts:
         users[target.host, target.number] = place
         for other in users.values():
             if other is place:
+                continue
+            if place.named_by_rows or other.named_by_rows:
+                if place.replaces or other.replaces:
+                    loaders = f"{quoted(other.loaders)} and {quoted(place.loaders)}"
+                    yield f"{loaders} both have rows for {place.title}, and one would replace the other's"
                 continue
             both = f"{quoted(other.loaders)} and {quoted(place.loaders)} fill {place.title}"
             if streams & self._streams(other) or not (streams or self._streams(other)):

@@ -106,6 +106,12 @@ class Enlistment:
             for each in self.target.destinations()
         )
 
+    def places_named_by_rows(self) -> tuple[Place, ...]:
+        return tuple(
+            Place(each.identity(), str(each), tuple(self.loaders), each.replaces_rows, named_by_rows=True)
+            for each in self.target.named_by_rows()
+        )
+
     def recall(self, scope: Scope, keys: Collection[str] | None) -> list[Mapping[str, str]]:
         self._lock()
         destinations = [each for each in self.target.destinations() if self._is_fed(each, scope)]

@@ -30,6 +30,7 @@ class Place:
     title: str
     loaders: tuple[str, ...]
     replaces: bool
+    named_by_rows: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class TargetInfo:
     title: str
     remote: bool
     places: tuple[Place, ...]
+    named_by_rows: tuple[Place, ...] = field(default=(), compare=False)
 
     @property
     def lock_order(self) -> str:

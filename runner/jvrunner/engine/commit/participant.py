@@ -46,7 +46,7 @@ class Participant:
 
     async def survey(self, scope: Scope) -> list[TargetInfo]:
         numbers = [number for number, each in enumerate(self._enlisted) if each.is_in(scope)]
-        return [self._known.get(number) or await self._describe(number) for number in numbers]
+        return [await self._with_staged(self._known.get(each) or await self._describe(each)) for each in numbers]
 
     async def recall(self, number: int, scope: Scope, keys: Collection[str] | None) -> list[Mapping[str, str]]:
         enlistment = self._enlisted[number]
@@ -96,6 +96,13 @@ class Participant:
         title = self._redact(str(enlistment.target))
         self._known[number] = TargetInfo(self._host, number, title, enlistment.target.remote, places)
         return self._known[number]
+
+    async def _with_staged(self, target: TargetInfo) -> TargetInfo:
+        enlistment = self._enlisted[target.number]
+        if not enlistment.staged or type(enlistment.target).named_by_rows is Target.named_by_rows:
+            return target
+        found = await self._run(enlistment, "write", enlistment.places_named_by_rows)
+        return replace(target, named_by_rows=tuple(replace(each, title=self._redact(each.title)) for each in found))
 
     async def _run(self, enlistment: Enlistment, verb: str, job: Callable[[], T]) -> T:
         try:

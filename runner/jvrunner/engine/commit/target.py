@@ -72,6 +72,13 @@ class Target(Destination):
     def destinations(self) -> Sequence[Destination]:
         return [self]
 
+    def named_by_rows(self) -> Sequence[Destination]:
+        """Further places that only the staged rows name, as quads do their graphs. They keep no receipts.
+
+        The runner refuses the commit if another loader fills one of them too, and either would replace.
+        """
+        return ()
+
     def acquire_lock(self, seconds: float) -> None:
         """Keep other writers out until `commit` or `abort`. Wait no longer than `seconds`, and create nothing."""
 
