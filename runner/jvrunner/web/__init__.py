@@ -1,6 +1,54 @@
-"""A guarded HTTP server, and the look that its pages share. Importing this imports aiohttp."""
+"""The HTTP client, and a guarded server with the look that its pages share.
 
-from jvrunner.web.guard import Refusal, is_loopback
-from jvrunner.web.server import LOOPBACK, Handler, file_route, page_routes, serving
+aiohttp is slow to import, so each name that needs it is loaded when it is first used.
+"""
 
-__all__ = ["LOOPBACK", "Handler", "Refusal", "file_route", "is_loopback", "page_routes", "serving"]
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from jvrunner.web.options import HttpOptions, HttpProperties, Login, Retries
+
+if TYPE_CHECKING:
+    from jvrunner.web.addresses import is_loopback
+    from jvrunner.web.answers import Answer, HttpError
+    from jvrunner.web.blocking import BlockingClient
+    from jvrunner.web.client import Client
+    from jvrunner.web.download import Download
+    from jvrunner.web.guard import Refusal
+    from jvrunner.web.server import LOOPBACK, Handler, file_route, page_routes, serving
+
+__all__ = [
+    "LOOPBACK",
+    "Answer",
+    "BlockingClient",
+    "Client",
+    "Download",
+    "Handler",
+    "HttpError",
+    "HttpOptions",
+    "HttpProperties",
+    "Login",
+    "Refusal",
+    "Retries",
+    "file_route",
+    "is_loopback",
+    "page_routes",
+    "serving",
+]
+
+_NAMES_BY_MODULE = {
+    "addresses": ("is_loopback",),
+    "answers": ("Answer", "HttpError"),
+    "blocking": ("BlockingClient",),
+    "client": ("Client",),
+    "download": ("Download",),
+    "guard": ("Refusal",),
+    "server": ("LOOPBACK", "Handler", "file_route", "page_routes", "serving"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

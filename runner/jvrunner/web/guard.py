@@ -4,10 +4,11 @@ import hmac
 from base64 import b64decode
 from collections.abc import Mapping
 from contextlib import suppress
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from aiohttp import web
+
+from jvrunner.web.addresses import is_loopback
 
 HEADERS = {
     # Charts set their styles inline. Scripts never are.
@@ -31,12 +32,6 @@ class Refusal(Exception):
 
     def response(self) -> web.Response:
         return web.json_response({"error": str(self), **self.details}, status=self.status, headers=self.headers)
-
-
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host.lower() == "localhost"
 
 
 def admit(request: web.Request, token: str | None) -> None:

@@ -10,7 +10,8 @@ from aiohttp.http import HttpProcessingError
 
 from jvrunner.channels.http import listening_socket, url_of
 from jvrunner.diagnostics import Failure
-from jvrunner.web.guard import HEADERS, Refusal, admit, is_loopback
+from jvrunner.web.addresses import is_loopback
+from jvrunner.web.guard import HEADERS, Refusal, admit
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 

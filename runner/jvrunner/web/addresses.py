@@ -1,0 +1,45 @@
+"""URLs and hosts: how one is sent and shown, whose it is, and how it is reached."""
+
+from contextlib import suppress
+from ipaddress import ip_address
+from urllib.parse import quote, urlsplit, urlunsplit
+from urllib.request import getproxies, proxy_bypass
+
+from yarl import URL
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host.lower() == "localhost"
+
+
+def as_written(text: str) -> URL:
+    """A signed URL must reach its server with the very escapes that it has. Raises `ValueError`."""
+    parts = urlsplit(text.strip())
+    authority = URL(f"//{parts.netloc}").raw_authority if parts.netloc else ""
+    return URL(urlunsplit((parts.scheme, authority, _escaped(parts.path), _escaped(parts.query), "")), encoded=True)
+
+
+def shown(url: URL) -> str:
+    """Without the parts that may be secret."""
+    return (url.with_user(None) if url.absolute else url).with_query(None).human_repr()
+
+
+def is_same_origin(home: URL, url: URL) -> bool:
+    """The step up from HTTP to HTTPS, on their usual ports, stays with the same owner."""
+    is_upgrade = (home.scheme, home.port, url.scheme, url.port) == ("http", 80, "https", 443)
+    return url.host == home.host and (is_upgrade or (url.scheme, url.port) == (home.scheme, home.port))
+
+
+def proxy_for(url: URL) -> str | None:
+    """The one that the environment names. aiohttp would find it too, but only along with the logins of .netrc."""
+    proxy = getproxies().get(url.scheme)
+    if not proxy or is_loopback(url.host or "") or proxy_bypass(f"{url.raw_host}:{url.port}"):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _escaped(part: str) -> str:
+    # The bytes of a Location that are not UTF-8 go back as they came.
+    return quote(part, safe="%/:=&?~+!$,;'@()*[]", errors="surrogateescape")

@@ -1,0 +1,97 @@
+"""What a server has answered, and what its status and headers mean by RFC 9110."""
+
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+import aiohttp
+
+from jvrunner.diagnostics import Failure
+from jvrunner.schema.encodings import codec_name
+
+PAGE_TYPES = ("text/html", "application/xhtml+xml")
+_REFUSED_UNREAD = (301, 307, 308, 401, 403, 404, 405, 407, 408, 410, 411, 413, 414, 415, 421, 429, 431)
+
+
+class HttpError(Failure):
+    """A request has failed. The message holds no login, and no URL's query."""
+
+    def __init__(
+        self, message: str, *, transient: bool = False, maybe_done: bool = True, retry_after: float = 0
+    ) -> None:
+        super().__init__(message)
+        self.transient = transient
+        """Whether the same request may succeed later."""
+        self.maybe_done = maybe_done
+        """Whether the server may have acted on it."""
+        self.retry_after = retry_after
+        """The seconds that the server has asked to be left alone."""
+
+
+@dataclass(frozen=True, repr=False)
+class Answer:
+    status: int
+    reason: str
+    headers: Mapping[str, str]
+    media_type: str
+    charset: str | None
+    """Python's name for the encoding that it names, if Python knows that."""
+    body: bytes = b""
+
+    @classmethod
+    def of(cls, response: aiohttp.ClientResponse, body: bytes = b"") -> "Answer":
+        charset = None
+        with suppress(ValueError):
+            charset = codec_name(response.charset or "")
+        reason = (response.reason or "").encode("ascii", "ignore").decode()
+        return cls(response.status, reason, response.headers, response.content_type, charset, body)
+
+    def __str__(self) -> str:
+        return f"the server answered {self.status} {self.reason}".rstrip()
+
+    @property
+    def is_transient(self) -> bool:
+        return self.status in (408, 429) or (self.status >= 500 and self.status not in (501, 505))
+
+    @property
+    def maybe_done(self) -> bool:
+        """False only where the status says that the request was turned away as it came."""
+        if self.status == 503:
+            # A gateway also says this of a server that it has lost midway, but then names no time.
+            return "Retry-After" not in self.headers
+        return self.status not in _REFUSED_UNREAD
+
+    @property
+    def retry_after(self) -> float:
+        given = self.headers.get("Retry-After", "").strip()
+        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", given):
+            return float(given)
+        until = self._time("Retry-After")
+        # The server's clock may differ from ours.
+        return max(until - (self._time("Date") or time.time()), 0) if until else 0
+
+    def conditions(self) -> dict[str, str]:
+        """The headers with which to ask whether this answer still holds."""
+        if (tag := self.headers.get("ETag")) and tag.isascii():
+            return {"If-None-Match": tag}
+        changed, sent = self._time("Last-Modified"), self._time("Date")
+        # A second change within the same second would have the same date.
+        if changed and sent and changed < sent:
+            return {"If-Modified-Since": self.headers["Last-Modified"]}
+        return {}
+
+    def error(self, details: str = "") -> HttpError:
+        """This answer as a failure, with `details` after its status."""
+        message = f"{self}{details}"
+        return HttpError(message, transient=self.is_transient, maybe_done=self.maybe_done, retry_after=self.retry_after)
+
+    def _time(self, header: str) -> float | None:
+        with suppress(ValueError, OverflowError):
+            moment = parsedate_to_datetime(self.headers.get(header, ""))
+            # The form of C's asctime names no zone, and means GMT too.
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return None
