@@ -1,6 +1,9 @@
 """Decodes a file as text."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
 
 from jvrunner import Processor
 from jvrunner.formats.pieces import contents
@@ -9,8 +12,14 @@ from jvrunner.formats.text import decoded, rebroken
 
 @dataclass
 class TextFileInterpreter(Processor):
-    encoding: str
+    encoding: str | None
     line_break: str | None
 
     async def run(self) -> None:
-        await self.pump(lambda messages: rebroken(decoded(*contents(messages), self.encoding), self.line_break))
+        await self.pump(self._decode)
+
+    def _decode(self, messages: Iterator[Any]) -> Iterator[Any]:
+        start = list(islice(messages, 1))
+        name, chunks = contents(chain(start, messages))
+        encoding = self.encoding or start[0].get("charset") or "utf-8"
+        return rebroken(decoded(name, chunks, encoding), self.line_break)

@@ -1,15 +1,18 @@
 """Turns files of RDF into quads."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import pyarrow as pa
 
-from jvrunner import Processor
-from jvrunner.formats.pieces import files
+from jvrunner import Failure, Processor
+from jvrunner.formats.pieces import files_with_first_piece, peek
 from jvrunner_processors.rdf.parsing import parse
+
+_PEEKED_BYTES = 1024
 
 
 @dataclass
@@ -23,10 +26,24 @@ class RdfInterpreter(Processor):
 
     def _parse(self, pieces: Iterator[Any]) -> Iterator[pa.RecordBatch]:
         copies = {context["url"]: context["file"] for context in self.contexts}
-        for name, chunks in files(pieces):
-            yield from parse(name, chunks, self.format, self.base or _address(name), copies)
+        names, has_content = [], False
+        for first, chunks in files_with_first_piece(pieces):
+            name = first.get("name", "")
+            start, chunks = peek(chunks, _PEEKED_BYTES)
+            names.append(name)
+            has_content |= bool(start.strip()) or len(start) == _PEEKED_BYTES
+            base = self.base or _as_base(first.get("url", name))
+            yield from parse(name, chunks, self.format, base, copies, first.get("charset"))
+        # An export that has failed often leaves such a file, and it must not replace a published graph.
+        if names and not has_content:
+            raise Failure(f"{names[0]} is empty; a file that is meant to have no triples needs a comment at least")
 
 
-def _address(name: str) -> str | None:
+def _as_base(address: str) -> str | None:
     """A download's IRIs are relative to its URL. A local file's path has no place in the data."""
-    return quote(name, safe=":/%[]@!$&'()*+,;=") if name.startswith(("http://", "https://")) else None
+    if not address.startswith(("http://", "https://")):
+        return None
+    parts = urlsplit(address)
+    origin = f"{parts.scheme}://{parts.netloc}"
+    rest = quote(address.removeprefix(origin), safe=":/?%@!$&'()*+,;=")
+    return origin + re.sub(r"%(?![0-9A-Fa-f]{2})", "%25", rest)

@@ -24,6 +24,7 @@ from jvrunner_processors.rdf.quads import in_batches, labelled
 
 MAX_CONTEXT_BYTES = 2**27
 _HEAD_BYTES = 2**16
+_WEB_PAGE = re.compile(rb"(?is)(\s|<\?.*?\?>|<!--.*?-->)*+<(!doctype\s+html|html\s|html>\s*<(head|body))")
 _NO_BASE = "x-relative:/"
 """JSON-LD drops what it says about a relative IRI in silence. Resolved against this, such IRIs show."""
 _NEEDS_BASE = "set jvm:baseIri to what it is relative to"
@@ -44,18 +45,24 @@ def parse(
     syntax: str | None = None,
     base: str | None = None,
     contexts: Mapping[str, Path] | None = None,
+    charset: str | None = None,
 ) -> Iterator[pa.RecordBatch]:
-    """At least one batch. Its blank nodes are those of no other document."""
+    """At least one batch. Its blank nodes are those of no other document.
+
+    `charset` counts for XML that names no encoding. The other formats are UTF-8 by definition.
+    """
     feed = _Feed(iter(()))
     try:
         head, content = _opened(name, chunks)
         if not head:
             logging.getLogger("jvrunner").warning("%s is empty", name)
+        if _WEB_PAGE.match(head):
+            raise Failure(f"{name} is a web page, not RDF")
         syntax = syntax or format_to_read(name, head[:8192].decode(errors="ignore"))
         if syntax == "json-ld":
             content = guard_json(_with_contexts(content, contexts) if contexts else content)
         else:
-            content = guard_xml(_as_utf8(head, content)) if syntax == "rdf-xml" else guard_turtle(content)
+            content = guard_xml(_as_utf8(head, content, charset)) if syntax == "rdf-xml" else guard_turtle(content)
         feed = _Feed(content)
         stream = cast(IO[bytes], feed) if syntax in ("json-ld", "rdf-xml") else as_stream(content)
         watched = syntax == "json-ld" and base is None
@@ -67,7 +74,10 @@ def parse(
                 raise Failure(f"{name} is JSON, but not JSON-LD\n  read it with a jvm:TableExtractor, and map that")
             yield labelled(quads, name, parser.prefixes)
     except (SyntaxError, MemoryError, ValueError) as error:
-        raise Failure(_explain(name, error, feed.line)) from None
+        message = _explain(name, error, feed.line)
+        if base and (query := base.partition("?")[2]):
+            message = message.replace(f"?{query}", "")  # It may be secret.
+        raise Failure(message) from None
 
 
 def parse_file(path: Path) -> Iterator[pa.RecordBatch]:
@@ -103,10 +113,12 @@ def _opened(name: str, chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]
     return head, chain([head], chunks_of(stream))
 
 
-def _as_utf8(head: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _as_utf8(head: bytes, chunks: Iterator[bytes], charset: str | None) -> Iterator[bytes]:
     """XML names its own encoding and reads any line end as a line feed; pyoxigraph does neither."""
     declared = re.match(rb"""<\?xml[^>]*?( encoding\s*=\s*["']([\w.-]+)["'])""", head)
-    encoding = declared[2].decode() if declared else "utf-8"
+    # UTF-16 has been recoded by now.
+    fallback = "utf-8" if charset in (None, "utf-16") else charset
+    encoding = declared[2].decode() if declared else fallback
     if declared:
         chunks = chain([next(chunks).replace(declared[1], b"", 1)], chunks)
     try:

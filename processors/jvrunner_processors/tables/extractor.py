@@ -13,27 +13,35 @@ from jvrunner import Failure, Processor, Rejection, did_you_mean, quoted, shown_
 from jvrunner.formats.faults import unless_all_rejected
 from jvrunner.formats.pieces import read_chunks, recorded
 from jvrunner.formats.reading import TableReading
-
-_RETRIES = 2
+from jvrunner.web import HttpProperties
 
 
 @dataclass
-class TableExtractor(TableReading, Processor):
+class TableExtractor(TableReading, HttpProperties, Processor):
     source: Path | str = field(kw_only=True)
+    encoding: str = ""
 
     async def run(self) -> None:
         if isinstance(self.source, Path):
-            paths = await asyncio.to_thread(matching_files, self.source)
-            for path in paths:
-                self.cite(path)
-            await self.pump(lambda _: self._read_all((shown_path(path), read_chunks(path)) for path in paths))
-            return
-        from jvrunner_processors.files.download import Download
+            await self._read_files(self.source)
+        else:
+            await self._download(self.source)
 
-        download, record = Download(self.source, retries=_RETRIES), self.cite(self.source)
+    async def _read_files(self, pattern: Path) -> None:
+        self.encoding = self.encoding or "utf-8"
+        paths = await asyncio.to_thread(matching_files, pattern)
+        for path in paths:
+            self.cite(path)
+        await self.pump(lambda _: self._read_all((shown_path(path), read_chunks(path)) for path in paths))
+
+    async def _download(self, url: str) -> None:
+        from jvrunner.web import Client, Download
+
+        download, record = Download(Client(url, self.http_options())), self.cite(url)
 
         def read(chunks: Iterator[bytes]) -> Iterator[Any]:
-            first = next(chunks)  # Only now is the name after redirects known.
+            first = next(chunks)  # Only now are the charset, and the name after redirects, known.
+            self.encoding = self.encoding or download.charset or "utf-8"
             return self._read_all([(download.name, recorded(chain([first], chunks), record))])
 
         async with aclosing(download.chunks()) as chunks:

@@ -15,6 +15,7 @@ from jvrunner.engine.commit.transactions import Transaction, Transactions
 from jvrunner.engine.context import Context
 from jvrunner.engine.pump import pump
 from jvrunner.engine.rejects import Rejection
+from jvrunner.pipeline import Step
 
 T = TypeVar("T")
 AnyTarget = TypeVar("AnyTarget", bound=Target)
@@ -57,6 +58,25 @@ class Processor:
     def get_name(self) -> str:
         """What the summary calls this processor."""
         return self._jvrunner_context.name
+
+    def get_identity(self, *properties: str) -> str:
+        """Text that tells this processor from others, and stays the same while the rest of its pipeline is edited.
+
+        It holds the name of the pipeline's file, the values of `properties` less their secrets, and the processor's
+        rank among those of its kind that have the same.
+        """
+        context = self._jvrunner_context
+
+        def described(step: Step) -> str:
+            return self.redact(repr([step.kind, *(step.arguments.get(name) for name in properties)]))
+
+        ours = described(context.step)
+        alike = sorted(name for name, step in context.pipeline.steps.items() if described(step) == ours)
+        return f"{context.pipeline.path.name} {ours} {alike.index(context.step.name)}"
+
+    def redact(self, text: str) -> str:
+        """The text with the pipeline's secrets masked. The runner does this itself to errors, logs and rejects."""
+        return self._jvrunner_context.pipeline.secrets.redact(text)
 
     def is_endless(self) -> bool:
         """Whether an endless source feeds this processor, or it is one."""

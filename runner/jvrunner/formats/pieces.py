@@ -1,4 +1,7 @@
-"""Files as they travel on channels: messages `{name, offset, data}`, of which the first has offset 0."""
+"""Files as they travel on channels: messages `{name, offset, data}`, of which the first has offset 0.
+
+The first piece of a download may also have its `charset`, and a `url` where the name leaves some of that out.
+"""
 
 import io
 import tempfile
@@ -24,17 +27,24 @@ def pieces(name: str, chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
 
 def files(messages: Iterable[Any]) -> Iterator[tuple[str, Iterator[bytes]]]:
     """The name and the bytes of each file in turn."""
+    for first, chunks in files_with_first_piece(messages):
+        yield first.get("name", ""), chunks
+
+
+def files_with_first_piece(messages: Iterable[Any]) -> Iterator[tuple[dict[str, Any], Iterator[bytes]]]:
     number = 0
 
     def file_of(message: Any) -> tuple[int, str]:
         nonlocal number
         if not (isinstance(message, dict) and isinstance(message.get("data"), bytes)):
             raise Failure(f"it reads pieces of a file, {{name, offset, data}}, but got a {type(message).__name__}")
-        number += not message.get("offset")
+        if not message.get("offset"):
+            number += 1
         return number, message.get("name", "")
 
-    for (_, name), group in groupby(messages, file_of):
-        yield name, (message["data"] for message in group)
+    for _, group in groupby(messages, file_of):
+        first = next(group)
+        yield first, (message["data"] for message in chain([first], group))
 
 
 def contents(messages: Iterable[Any]) -> tuple[str, Iterator[bytes]]:
