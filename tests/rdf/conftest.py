@@ -1,7 +1,11 @@
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+
+from project import require
+from rdf import stores
 
 
 class Listener(ThreadingHTTPServer):
@@ -38,3 +42,24 @@ def listener():
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def oxigraph_server():
+    require(stores.OXIGRAPH.exists(), "the package oxigraph")
+    with stores.running_oxigraph() as server:
+        yield server
+
+
+@pytest.fixture
+def oxigraph(oxigraph_server):
+    """An empty store."""
+    oxigraph_server.ask("DELETE", "/store")
+    return oxigraph_server
+
+
+@pytest.fixture(scope="session")
+def virtuoso():
+    require(shutil.which("virtuoso-t"), "Virtuoso's server program")
+    with stores.running_virtuoso() as server:
+        yield server

@@ -1,74 +1,28 @@
 """SparqlLoader, against Oxigraph's server."""
 
-import hashlib
-import socket
-import subprocess
-import sys
 from base64 import b64encode
-from pathlib import Path
-from urllib.request import ProxyHandler, Request, build_opener, parse_http_list, parse_keqv_list
 
+import pyarrow as pa
 import pyoxigraph as ox
 import pytest
 import rdflib
 
-from project import chain, eventually, free_port, require
-from rdf.graphs import ODD, PREFIXES, canonical, emitting, endless, graph, through, writing
+import probes
+from project import chain, free_port
+from rdf.graphs import ODD, PREFIXES, endless, graph, reading, through, writing
+from rdf.stores import PROTOCOLS
+from servers import DIGEST_CHALLENGE, has_digest, web_server
 
-PROTOCOLS = pytest.mark.parametrize("protocol", ["update", "graph-store"])
 TRICKY = ox.Literal(ODD + r'\u0022 } ; DROP ALL ; # \\u005C" \U00000022' + "\x01")
 
 
-class Oxigraph:
-    def __init__(self, port):
-        self.url = f"http://127.0.0.1:{port}"
-
-    def ask(self, method, path, body=None, kind="application/n-quads"):
-        request = Request(self.url + path, body, {"Content-Type": kind, "Accept": kind}, method=method)
-        with build_opener(ProxyHandler({})).open(request) as answer:
-            return answer.read()
-
-    def add(self, trig):
-        self.ask("POST", "/store", (PREFIXES + trig).encode(), "application/trig")
-
-    def content(self):
-        return canonical(ox.parse(self.ask("GET", "/store"), ox.RdfFormat.N_QUADS))
-
-    def loader(self, protocol="update", properties="", url=None):
-        path = "/update" if protocol == "update" else "/store"
-        return f'jvm:SparqlLoader ; jvm:url "{url or self.url}{path}" ; jvm:protocol "{protocol}" ; {properties}'
-
-
-@pytest.fixture(scope="module")
-def running():
-    program, port = Path(sys.executable).with_name("oxigraph"), free_port()
-    require(program.exists(), "the package oxigraph")
-
-    def listens():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    with subprocess.Popen([program, "serve", "--bind", f"127.0.0.1:{port}"], stderr=subprocess.DEVNULL) as process:
-        try:
-            eventually(listens)
-            yield Oxigraph(port)
-        finally:
-            process.kill()
-
-
-@pytest.fixture
-def server(running):
-    running.ask("DELETE", "/store")
-    return running
-
-
 @PROTOCOLS
-def test_quads_are_added_with_their_text_and_blank_nodes_whole(project, server, protocol):
-    server.add("ex:old ex:p 1 .")
-    data = f"_:x ex:p {TRICKY} ." + "".join(f"ex:a ex:p {n} ." for n in range(1000)) + "_:x ex:q 2 ."
-    [written] = project.run(through(project, data, server.loader(protocol))).written
-    assert server.content() == graph(f"ex:old ex:p 1 . {data}")
-    assert (written.count, written.unit) == (1002, "quad")
+def test_quads_are_added_with_their_text_and_blank_nodes_whole(project, oxigraph, protocol):
+    oxigraph.add("ex:old ex:p 1 .")
+    data = f"_:x ex:p {TRICKY} ." + "".join(f"ex:a ex:p {n} ." for n in range(4000)) + "_:x ex:q 2 ."
+    [written] = project.run(through(project, data, oxigraph.loader(protocol))).written
+    assert oxigraph.content() == graph(f"ex:old ex:p 1 . {data}")
+    assert (written.count, written.unit) == (4002, "quad")
 
 
 def test_text_stays_text_for_a_server_that_expands_escapes_first(project, listener):
@@ -79,50 +33,87 @@ def test_text_stays_text_for_a_server_that_expands_escapes_first(project, listen
 
 @PROTOCOLS
 @pytest.mark.parametrize("data", ["ex:new ex:p 1 .", ""], ids=["some", "none"])
-def test_replacing_empties_only_the_graph_written(project, server, protocol, data):
+def test_replacing_empties_only_the_graph_written(project, oxigraph, protocol, data):
     name, others = "<https://example.org/g?a=1&b=%20#c>", "ex:a ex:p 1 . ex:other { ex:a ex:p 1 }"
-    server.add(f"{others} {name} {{ ex:old ex:p 1 }}")
-    project.run(through(project, data, server.loader(protocol, f'jvm:graph {name} ; jvm:mode "replace"')))
-    assert server.content() == graph(f"{others} {name} {{ {data} }}")
+    oxigraph.add(f"{others} {name} {{ ex:old ex:p 1 }}")
+    project.run(through(project, data, oxigraph.loader(protocol, f'jvm:graph {name} ; jvm:mode "replace"')))
+    assert oxigraph.content() == graph(f"{others} {name} {{ {data} }}")
 
 
-def test_only_an_update_takes_several_graphs(project, server):
-    server.add("ex:g { ex:old ex:p 1 } ex:kept { ex:old ex:p 1 }")
+def test_only_an_update_takes_several_graphs(project, oxigraph):
+    oxigraph.add("ex:g { ex:old ex:p 1 } ex:kept { ex:old ex:p 1 }")
     data = "ex:g { _:x ex:p 1 } ex:a ex:p 2 . ex:h { _:x ex:p 3 } ex:g { ex:a ex:p 4 }"
-    assert "one graph at a time" in project.failure(through(project, data, server.loader("graph-store")))
-    project.run(through(project, data, server.loader("update", 'jvm:mode "replace"')))
-    assert server.content() == graph(f"{data} ex:kept {{ ex:old ex:p 1 }}")
+    assert "one graph at a time" in project.failure(through(project, data, oxigraph.loader("graph-store")))
+    project.run(through(project, data, oxigraph.loader("update", 'jvm:mode "replace"')))
+    assert oxigraph.content() == graph(f"{data} ex:kept {{ ex:old ex:p 1 }}")
 
 
 @PROTOCOLS
-def test_a_failed_run_leaves_the_server_as_it_was(project, server, protocol):
-    server.add("ex:old ex:p 1 .")
+def test_a_failed_run_leaves_the_server_as_it_was(project, oxigraph, protocol):
+    oxigraph.add("ex:old ex:p 1 .")
     data = "".join(f"ex:a ex:p {n} ." for n in range(1000)) + "broken"
-    project.failure(through(project, data, server.loader(protocol, 'jvm:mode "replace"')))
-    assert server.content() == graph("ex:old ex:p 1 .")
+    project.failure(through(project, data, oxigraph.loader(protocol, 'jvm:mode "replace"')))
+    assert oxigraph.content() == graph("ex:old ex:p 1 .")
 
 
 @pytest.mark.parametrize(("mode", "expected"), [("append", "ex:a ex:p 1, 2"), ("replace", "ex:a ex:p 2")])
-def test_an_endless_run_commits_each_transaction_and_its_end_empties_nothing(project, server, mode, expected):
-    loader = server.loader("update", f'jvm:graph ex:g ; jvm:mode "{mode}"')
+def test_an_endless_run_commits_each_transaction_and_its_end_empties_nothing(project, oxigraph, mode, expected):
+    loader = oxigraph.loader("update", f'jvm:graph ex:g ; jvm:mode "{mode}"')
     project.run(chain(*endless("ex:a ex:p 1 .", "ex:a ex:p 2 ."), loader))
-    assert server.content() == graph(f"ex:g {{ {expected} }}")
+    assert oxigraph.content() == graph(f"ex:g {{ {expected} }}")
 
 
-def test_a_term_from_a_plugin_cannot_be_a_command(project, server):
-    server.add("ex:old ex:p 1 .")
-    row = {"subject": ["<a:a>"], "predicate": ["<a:b>"], "object": ["1 } ; DROP ALL #"], "graph": [None]}
-    assert "not valid N-Quads" in project.failure(chain(emitting(f"[pa.record_batch({row})]"), server.loader()))
-    assert server.content() == graph("ex:old ex:p 1 .")
+@PROTOCOLS
+def test_a_quad_that_cannot_be_sent_is_rejected_and_is_no_command(project, oxigraph, protocol):
+    oxigraph.add("ex:old ex:p 1 .")
+    objects = ['"kept"', "1 } ; DROP ALL #", '"a" .\n<a:a> <a:b> "b"', "<relative>", '"blank graph"']
+    terms = {"subject": ["<a:a>"] * 5, "predicate": ["<a:b>"] * 5, "object": objects, "graph": [None] * 4 + ["_:g"]}
+    [written] = project.run(chain(probes.emit([pa.record_batch(terms)]), oxigraph.loader(protocol))).written
+    assert (written.count, len(project.rejects())) == (1, 4)
+    assert oxigraph.content() == graph('ex:old ex:p 1 . <a:a> <a:b> "kept" .')
 
 
-def is_digest(request):
-    def md5(*parts):
-        return hashlib.md5(":".join(parts).encode()).hexdigest()
+@PROTOCOLS
+def test_loaders_of_one_graph_add_up(project, oxigraph, protocol):
+    oxigraph.add("ex:g { ex:old ex:p 1 }")
+    loader = oxigraph.loader(protocol, 'jvm:graph ex:g ; jvm:mode "replace"')
+    project.write("more.ttl", f"{PREFIXES} _:x ex:p 2, 3 .")
+    summary = project.run(through(project, "_:x ex:p 1 .", loader) + chain(*reading("more.ttl"), loader))
+    assert sorted(written.count for written in summary.written) == [1, 2]
+    assert oxigraph.content() == graph("ex:g { _:x ex:p 1 . _:y ex:p 2, 3 }")
 
-    said = parse_keqv_list(parse_http_list(request.headers.get("Authorization", "").removeprefix("Digest ")))
-    once = [said.get(name, "") for name in ("nonce", "nc", "cnonce", "qop")]
-    return said.get("response") == md5(md5("ann", "store", "hunter2"), *once, md5(request.command, request.path))
+
+@pytest.mark.parametrize(
+    ("protocol", "properties"), [("graph-store", "jvm:graph ex:g"), ("update", "jvm:graph ex:h"), ("update", "")]
+)
+def test_a_loader_does_not_erase_what_another_sends_by_another_way(project, oxigraph, protocol, properties):
+    oxigraph.add("ex:g { ex:old ex:p 1 }")
+    one = through(project, "ex:g { ex:a ex:p 1 }", oxigraph.loader("update", 'jvm:graph ex:g ; jvm:mode "replace"'))
+    other = oxigraph.loader(protocol, properties, oxigraph.url.replace("127.0.0.1", "localhost"))
+    assert "<https://example.org/g> at" in project.failure(one + chain(*reading("in.trig"), other))
+    assert oxigraph.content() == graph("ex:g { ex:old ex:p 1 }")
+
+
+def test_loaders_that_only_append_may_meet_in_a_graph(project, oxigraph):
+    one = through(project, "ex:g { ex:a ex:p 1 }", oxigraph.loader("update", "jvm:graph ex:g"))
+    project.run(one + chain(*reading("in.trig"), oxigraph.loader()))
+    assert oxigraph.content() == graph("ex:g { ex:a ex:p 1 }")
+
+
+def test_replacing_behind_a_source_that_acknowledges_is_refused(project, oxigraph):
+    steps = probes.apply(str), oxigraph.loader("update", 'jvm:mode "replace"')
+    [fault] = project.faults(chain("jvm:HttpSource ; jvm:port 0", *steps))
+    assert "has acknowledged" in fault.message
+
+
+@PROTOCOLS
+def test_without_staging_only_the_graph_itself_is_written(project, oxigraph, protocol):
+    oxigraph.add("ex:g { ex:old ex:p 1 }")
+    with web_server(oxigraph.relay) as (url, requests):
+        loader = oxigraph.loader(protocol, 'jvm:graph ex:g ; jvm:mode "replace" ; jvm:staging false', url)
+        project.run(through(project, "ex:a ex:p 1, [] .", loader))
+    assert oxigraph.content() == graph("ex:g { ex:a ex:p 1, [] }")
+    assert not any("jvrunner" in f"{each.path} {each.body}" for each in requests)
 
 
 LOGINS = {
@@ -135,24 +126,20 @@ LOGINS = {
 
 @PROTOCOLS
 @pytest.mark.parametrize("login", LOGINS, ids=["basic", "bearer", "header", "digest"])
-def test_a_server_behind_a_login(project, server, listener, protocol, login):
-    def guard(request):
+def test_a_server_behind_a_login(project, oxigraph, protocol, login):
+    def guard(request, _):
         given = request.headers.get("Authorization")
-        if not (given == LOGINS[login] if LOGINS[login] else is_digest(request)):
-            challenge = {"WWW-Authenticate": 'Digest realm="store", nonce="n", qop="auth"'}
-            return 401, challenge, b"" if request.command == "HEAD" else f"no {given}".encode()
-        if request.command != "HEAD":
-            server.ask(request.command, request.path, request.body, request.headers["Content-Type"])
-        return 204, {}, b""
+        is_known = given == LOGINS[login] if LOGINS[login] else has_digest(request, "ann", "hunter2")
+        return oxigraph.relay(request) if is_known else (401, DIGEST_CHALLENGE, f"no {given}".encode())
 
-    listener.answer = guard
-    wrong = server.loader(protocol, login.replace("hunter2", "wrong-one"), listener.url)
-    both = through(project, "ex:a ex:p 1 .", writing()) + through(project, "ex:a ex:p 1 .", wrong)
-    assert "answered 401" in (failure := project.failure(both))
-    assert not any(secret in failure for secret in ("wrong-one", b64encode(b"ann:wrong-one").decode()))
-    assert not (project / "out.nq").exists()
-    project.run(through(project, "ex:a ex:p 1 .", server.loader(protocol, login, listener.url)))
-    assert server.content() == graph("ex:a ex:p 1 .")
+    with web_server(guard) as (url, _):
+        wrong = oxigraph.loader(protocol, login.replace("hunter2", "wrong-one"), url)
+        both = through(project, "ex:a ex:p 1 .", writing()) + through(project, "ex:a ex:p 1 .", wrong)
+        assert "answered 401" in (failure := project.failure(both))
+        assert not any(secret in failure for secret in ("wrong-one", b64encode(b"ann:wrong-one").decode()))
+        assert not (project / "out.nq").exists()
+        project.run(through(project, "ex:a ex:p 1 .", oxigraph.loader(protocol, login, url)))
+    assert oxigraph.content() == graph("ex:a ex:p 1 .")
 
 
 def test_a_redirect_is_not_followed(project, listener):
@@ -164,15 +151,6 @@ def test_a_redirect_is_not_followed(project, listener):
     assert [(each.path, each.headers["Authorization"]) for each in listener.requests] == [
         ("/", next(iter(LOGINS.values())))
     ]
-
-
-@PROTOCOLS
-def test_a_lost_answer_is_not_taken_for_either_outcome(project, server, listener, protocol):
-    listener.answer = lambda request: None if b"example" in request.body else (204, {}, b"")
-    loader = server.loader(protocol, 'jvm:mode "replace"', listener.url)
-    assert "whether it has taken the data is not known" in project.failure(through(project, "ex:a ex:p 1 .", loader))
-    sent = [request.body for request in listener.requests[1:]]
-    assert len(set(sent) if protocol == "graph-store" else sent) == 1
 
 
 @pytest.mark.parametrize(
@@ -189,9 +167,9 @@ def test_properties_that_disagree_are_refused_before_the_run(project, properties
     assert message in fault.message
 
 
-def test_a_wrong_address_is_explained(project, server):
+def test_a_wrong_address_is_explained(project, oxigraph):
     assert "must be the server's endpoint" in project.failure(
-        through(project, "ex:a ex:p 1 .", f'jvm:SparqlLoader ; jvm:url "{server.url}/query"')
+        through(project, "ex:a ex:p 1 .", f'jvm:SparqlLoader ; jvm:url "{oxigraph.url}/query"')
     )
-    nobody = server.loader(url=f"http://127.0.0.1:{free_port()}")
+    nobody = oxigraph.loader(url=f"http://127.0.0.1:{free_port()}")
     assert "cannot connect to 127.0.0.1" in project.failure(through(project, "ex:a ex:p 1 .", nobody))

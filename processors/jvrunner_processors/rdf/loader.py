@@ -1,12 +1,14 @@
 """Writes quads to a file."""
 
+import logging
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
-from jvrunner import Failure, Processor, StagedFile
+from jvrunner import Failure, Processor, Receipts, StagedFile, Written
 from jvrunner_processors.rdf.formats import FORMATS, format_to_write
 from jvrunner_processors.rdf.quads import checked, in_default_graph
 from jvrunner_processors.rdf.writers import WRITERS
@@ -18,11 +20,10 @@ class RdfFile(StagedFile):
         self._format, self._writer = FORMATS[syntax], WRITERS[syntax]()
         self._packer = zlib.compressobj(wbits=31) if path.suffix.lower() == ".gz" else None
         self.unit = "quad" if self._format.supports_datasets else "triple"
-
-    def begin(self) -> None:
-        self._write(self._writer.beginning)
+        self._has_begun = False
 
     def add(self, quads: pa.RecordBatch) -> None:
+        self._begin()
         if not self._format.supports_datasets and len(named := quads["graph"].drop_null()):
             problem = f"{self._format.name} has no place for the named graph {named[0]}"
             raise Failure(f"{problem}\n  write TriG, N-Quads or JSON-LD, or add: jvm:mergeGraphs true")
@@ -30,10 +31,30 @@ class RdfFile(StagedFile):
             self._write(self._writer.write(quads))
             self.count += quads.num_rows
 
+    def prepare(self, receipts: Receipts) -> None:
+        if not self._is_left_alone():
+            super().prepare(receipts)
+
+    def commit(self) -> Iterable[Written]:
+        if self._is_left_alone():
+            logging.getLogger("jvrunner").warning("no graph arrived for %s, so it stays as it was", self)
+            return []
+        return super().commit()
+
     def finish(self) -> None:
+        self._begin()
         self._write(self._writer.ending)
         if self._packer:
             self.stream.write(self._packer.flush())
+
+    def _is_left_alone(self) -> bool:
+        """An empty graph is a batch with no rows. No batch at all comes from a validator that has held all back."""
+        return not self._has_begun and self.path.exists()
+
+    def _begin(self) -> None:
+        if not self._has_begun:
+            self._has_begun = True
+            self._write(self._writer.beginning)
 
     def _write(self, data: bytes | pa.Buffer) -> None:
         self.stream.write(self._packer.compress(data) if self._packer else data)
@@ -47,7 +68,6 @@ class RdfLoader(Processor):
 
     async def run(self) -> None:
         target = self.enlist(RdfFile, self.file, self.format or format_to_write(self.file.name))
-        await target.call(target.begin)
         async for message in self.get_reader():
             quads = checked(message)
             await target.call(target.add, in_default_graph(quads) if self.merge_graphs else quads)

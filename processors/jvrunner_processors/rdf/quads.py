@@ -72,9 +72,9 @@ def as_nquads(quads: pa.RecordBatch) -> pa.Buffer:
     return written(*quads.columns, ".\n", between=" ") if quads.num_rows else pa.py_buffer(b"")
 
 
-def as_statements(quads: pa.RecordBatch, *, trusted: bool = True) -> Iterator[ox.Quad]:
+def as_statements(quads: pa.RecordBatch) -> Iterator[ox.Quad]:
     try:
-        yield from ox.parse(as_nquads(quads).to_pybytes(), ox.RdfFormat.N_QUADS, lenient=trusted)
+        yield from ox.parse(as_nquads(quads).to_pybytes(), ox.RdfFormat.N_QUADS, lenient=True)
     except SyntaxError as error:
         raise Failure(f"it was sent a quad that is not valid N-Quads: {error.msg.partition(': ')[2]}") from None
 

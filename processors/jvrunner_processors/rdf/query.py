@@ -23,10 +23,15 @@ class SparqlQuery(Processor):
 
     def _answer(self, messages: Iterator[object]) -> Iterator[pa.RecordBatch]:
         store, prefixes = ox.Store(), dict(self.query.prefixes)
+        has_input = False
         for quads in map(Budget(self.max_quads).admit, messages):
+            has_input = True
             # Store.load would give the blank nodes of each batch new names.
             store.bulk_extend(as_statements(in_default_graph(quads) if self.merge_graphs else quads))
             prefixes = prefixes_of(quads) | prefixes
+        # An empty graph is a batch with no rows. No batch at all comes from a validator that has held all back.
+        if not has_input:
+            return
         result = store.query(self.query.text, prefixes=dict(self.query.prefixes))
         if isinstance(result, ox.QueryTriples):
             yield from (labelled(quads, "", prefixes) for quads in in_batches(result, ox.RdfFormat.N_TRIPLES))

@@ -1,0 +1,1 @@
+"""Sends quads to a SPARQL server, by SPARQL Update or by the Graph Store Protocol."""
