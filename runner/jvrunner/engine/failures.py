@@ -14,13 +14,13 @@ from jvrunner.secrets import Secrets
 _ENGINE = str(Path(__file__).parent.parent) + os.sep
 
 
-def failure_of(error: BaseException, subject: str, processor: str, culprit: type, secrets: Secrets) -> RunFailed:
-    """`culprit` is the class whose code raised. No reference to `error` is kept: its text may hold secrets."""
+def failure_of(error: BaseException, subject: str, processor: str, secrets: Secrets, *, in_plugin: bool) -> RunFailed:
+    """No reference to `error` is kept: its text may hold secrets."""
     error = first_of(error)
     failure = RunFailed(secrets.redact(f"{subject}: {explain(error)}"), processor, _cause_of(error))
     failure.not_committed = isinstance(error, NotCommitted)
     expected = isinstance(error, Failure | BrokenChannel)
-    failure.own_code = not expected and not culprit.__module__.startswith(("jvrunner.", "jvrunner_processors."))
+    failure.own_code = in_plugin and not expected
     frames = error.__traceback__
     while frames and frames.tb_next and frames.tb_frame.f_code.co_filename.startswith(_ENGINE):
         frames = frames.tb_next

@@ -159,4 +159,5 @@ class ProcessorTask:
     def _worded(self, error: BaseException) -> RunFailed:
         context = self.context
         title = context.step.title.replace(context.step.name, context.name, 1)
-        return failure_of(error, f"{title} failed", context.name, self._kind, context.pipeline.secrets)
+        in_plugin = not context.step.implementation.built_in
+        return failure_of(error, f"{title} failed", context.name, context.pipeline.secrets, in_plugin=in_plugin)

@@ -74,7 +74,7 @@ class Wiring:
 
         def worded(error: Exception) -> RunFailed:
             subject = f"the channel from {route.producer} to {route.consumer} broke"
-            return failure_of(error, subject, route.producer, Sender, self._plan.pipeline.secrets)
+            return failure_of(error, subject, route.producer, self._plan.pipeline.secrets, in_plugin=False)
 
         def record(error: Exception) -> None:
             self.failure = self.failure or worded(error)

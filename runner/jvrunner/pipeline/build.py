@@ -8,6 +8,7 @@ from rdflib.term import Node
 
 from jvrunner.graph.catalog import Catalog, Declaration, Port, named_code
 from jvrunner.graph.description import Description
+from jvrunner.graph.library import is_built_in
 from jvrunner.graph.vocabulary import JVM, local_name
 from jvrunner.pipeline.arguments import Arguments
 from jvrunner.pipeline.flow import Flow
@@ -126,7 +127,8 @@ def outermost(description: Description, node: Node) -> Node:
 
 def _implementation(description: Description, declaration: Declaration) -> Implementation:
     for code in named_code(description, declaration.iri, JVM.implementation):
-        return Implementation(code.module, code.name, code.location)
+        built_in = is_built_in(description.origin(declaration.iri))
+        return Implementation(code.module, code.name, code.location, built_in)
     return Implementation("", "", description.origin(declaration.iri).location)
 
 

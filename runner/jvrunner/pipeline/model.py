@@ -22,6 +22,8 @@ class Implementation:
     """An importable name, or a file."""
     name: str
     declared_at: Location
+    built_in: bool = False
+    """Whether it comes with jvrunner, so that its tracebacks are of no use to the user."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from jvrunner.engine.commit.target import Destination, Target
 from jvrunner.engine.commit.worker import Worker
 from jvrunner.engine.failures import explain
 from jvrunner.engine.rejects import Rejection
+from jvrunner.pipeline import Step
 
 T = TypeVar("T")
 
@@ -28,6 +29,7 @@ class Loader(Protocol):
     """What a target's enlistment needs of each processor that fills it."""
 
     name: str
+    step: Step
     streams: frozenset[str]
 
     @property
@@ -43,6 +45,7 @@ class Enlistment:
         self.target = target
         self.loaders = {first.name: first}
         self.owner = first.name
+        self.is_plugin = not (first.step.implementation.built_in or type(target).__module__.startswith("jvrunner."))
         self.staged = False
         """Whether a loader has called the target since the last commit."""
         self._is_stream = bool(first.streams)

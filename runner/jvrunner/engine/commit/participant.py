@@ -109,6 +109,7 @@ class Participant:
             return await enlistment.run(job)
         except Exception as error:
             subject = f"{enlistment.owner} could not {verb} {enlistment.target}"
-            failure = failure_of(error, subject, enlistment.owner, type(enlistment.target), self._pipeline.secrets)
+            in_plugin = enlistment.is_plugin
+            failure = failure_of(error, subject, enlistment.owner, self._pipeline.secrets, in_plugin=in_plugin)
             failure.in_target = True
             raise failure from None
