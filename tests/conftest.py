@@ -20,6 +20,15 @@ def project(tmp_path, monkeypatch):
         process.communicate()
 
 
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """A project for all tests of a module, which do not disturb each other."""
+    yield (project := Project(tmp_path_factory.mktemp("shared")))
+    for process in project.started:
+        process.kill()
+        process.communicate()
+
+
 @pytest.fixture(scope="session")
 def postgres_server():
     require(postgres.programs(), "PostgreSQL's server programs")

@@ -1,16 +1,6 @@
 import pytest
 
 from jvrunner_processors.lake.store import sweeping, upkeep
-from project import Project
-
-
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    """A project for all tests of a module, which only read it."""
-    yield (project := Project(tmp_path_factory.mktemp("shared")))
-    for process in project.started:
-        process.kill()
-        process.communicate()
 
 
 @pytest.fixture

@@ -115,9 +115,11 @@ class Server:
 
     def __init__(self, process):
         self.process = process
-        line = process.stderr.readline()
-        found = re.search(r"http://\S+:(\d+)$", line)
-        assert found, line + process.stderr.read()
+        said = ""
+        while not (found := re.search(r"http://\S+:(\d+)$", said)):
+            line = process.stderr.readline()
+            assert line, said
+            said += line
         self.url, self.port = found[0], int(found[1])
 
     def connect(self):

@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure, Processor, Rejection, is_batch
-from jvrunner.rows import select, source_of
+from jvrunner.formats.new_columns import without_misspelt
+from jvrunner.rows import select, source_of, traced_like
 from jvrunner.values.arrays import only
 from jvrunner_processors.rdf.generating import Generator
 from jvrunner_processors.rdf.quads import BATCH_QUADS, NO_QUADS, SCHEMA, distinct, labelled
-from jvrunner_processors.rdf.rml.model import DEFAULT_GRAPHS, Constant, RdfMapping, TriplesMap
+from jvrunner_processors.rdf.rml.model import DEFAULT_GRAPHS, Constant, RdfMapping, TriplesMap, find_column
 
 _LEAST_ROWS = 1024
 _DEFAULT_GRAPHS = pa.array(DEFAULT_GRAPHS)
@@ -28,11 +29,23 @@ class RdfMapper(Processor):
 
     def _map_all(self, tables: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch | Rejection]:
         step = max(_LEAST_ROWS, 2 * BATCH_QUADS // (1 + sum(len(each.rules) for each in self.mapping.maps)))
-        for table in tables:
+        for table in without_misspelt(tables, self.mapping.columns, any_case=True) if self.is_endless() else tables:
+            if isinstance(table, Rejection):
+                yield table
+                continue
             if not is_batch(table):
                 raise Failure(f"it reads a table, but was sent a {type(table).__name__}")
+            if self.is_endless():
+                table = self._with_all_columns(table)
             for start in range(0, max(1, table.num_rows), step):
                 yield from self._map(table, start, step)
+
+    def _with_all_columns(self, table: pa.RecordBatch) -> pa.RecordBatch:
+        """In a stream each batch may have other columns, and one that it lacks is null."""
+        for name in self.mapping.columns:
+            if find_column(name, table.schema.names) is None:
+                table = traced_like(table.append_column(name, pa.nulls(table.num_rows)), table)
+        return table
 
     def _map(self, table: pa.RecordBatch, start: int, step: int) -> Iterator[pa.RecordBatch | Rejection]:
         rows, maps = table.slice(start, step), self.mapping.maps

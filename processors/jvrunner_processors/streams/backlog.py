@@ -1,91 +1,61 @@
-"""The requests that wait for a commit. Those that arrive during one commit share the next."""
+"""The requests that wait for a commit. Those that arrive during one commit are taken together."""
 
 import asyncio
-from collections import deque
-from dataclasses import dataclass, field
+from contextlib import suppress
 
-import pyarrow as pa
-
-from jvrunner import Rejection
 from jvrunner.web import Refusal
-from jvrunner_processors.streams.receipts import Receipt, Receipts
+from jvrunner_processors.streams.delivery import Delivery
+from jvrunner_processors.streams.health import Health
 
-RETRY = {"Retry-After": "1"}
-
-
-@dataclass(eq=False)
-class Delivery:
-    batches: list[pa.RecordBatch]
-    rejections: list[Rejection]
-    receipt: Receipt | None
-    settled: asyncio.Event = field(default_factory=asyncio.Event)
-    committed: bool = False
+SECONDS_AFTER_AN_OUTAGE = 10
+_ROWS_A_SECOND = 10_000
 
 
 class Backlog:
-    def __init__(self, receipts: Receipts) -> None:
-        self._receipts = receipts
-        self._waiting: deque[Delivery] = deque()
+    def __init__(self, health: Health, wake: asyncio.Event) -> None:
+        self._health, self._wake = health, wake
+        self._waiting: dict[Delivery, None] = {}
         self._taken: list[Delivery] = []
-        self._by_key: dict[str, Delivery] = {}
-        self._arrived = asyncio.Event()
-        self._closed = False
+        self.is_closed = False
 
-    async def deliver(self, delivery: Delivery) -> bool:
-        """Returns once its rows are committed: True if by this request, False if by an earlier with its key."""
-        receipt, first = delivery.receipt, delivery
-        if receipt:
-            first = self._by_key.get(receipt.key, delivery)
-            stored = self._receipts.body_of(receipt.key)
-            if receipt != first.receipt or stored not in (None, receipt.body):
-                raise Refusal(422, "this Idempotency-Key has been used for another body; nothing was stored")
-            if stored and not self._receipts.is_partial(receipt):
-                return False
-        if first is delivery:
-            self._add(delivery)
-        await first.settled.wait()
-        if not first.committed:
-            raise Refusal(503, "the pipeline failed; send this again with the same Idempotency-Key", RETRY)
-        return first is delivery
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
 
-    async def take(self) -> list[Delivery]:
-        """What to commit next. Empty once it is closed and nothing waits."""
-        while not (self._waiting or self._closed):
-            self._arrived.clear()
-            await self._arrived.wait()
-        taken, waiting = self._taken, self._waiting
-        while waiting and not (taken and (self._goes_alone(taken[0]) or self._goes_alone(waiting[0]))):
-            taken.append(waiting.popleft())
-        return taken
+    async def deliver(self, delivery: Delivery) -> dict[str, object]:
+        """Returns the report for its sender, or raises `Refusal`."""
+        if self.is_closed:
+            delivery.fail("the pipeline is stopping")
+        else:
+            self._waiting[delivery] = None
+            self._wake.set()
+        if self._health.is_doubtful:
+            await self._wait_briefly(delivery)
+        await delivery.answered.wait()
+        if isinstance(delivery.answer, Refusal):
+            raise delivery.answer
+        assert delivery.answer is not None
+        return delivery.answer
 
-    def confirm(self) -> None:
-        """What was taken is committed."""
-        for delivery in self._taken:
-            delivery.committed = True
-            delivery.settled.set()
-            if delivery.receipt:
-                self._receipts.add(delivery.receipt)
-                del self._by_key[delivery.receipt.key]
-        self._taken = []
+    def take(self) -> list[Delivery]:
+        self._taken, self._waiting = list(self._waiting), {}
+        return self._taken
 
     def close(self) -> None:
         """Accept no more. What waits can still be taken."""
-        self._closed = True
-        self._arrived.set()
+        self.is_closed = True
+        self._wake.set()
 
-    def abandon(self) -> None:
-        self.close()
+    def fail(self, reason: str) -> None:
+        """Answer all that have no answer yet."""
         for delivery in (*self._taken, *self._waiting):
-            delivery.settled.set()
+            delivery.fail(reason)
+        self._taken, self._waiting = [], {}
 
-    def _add(self, delivery: Delivery) -> None:
-        if self._closed:
-            raise Refusal(503, "the pipeline is stopping; nothing was stored", RETRY)
-        if delivery.receipt:
-            self._by_key[delivery.receipt.key] = delivery
-        self._waiting.append(delivery)
-        self._arrived.set()
-
-    def _goes_alone(self, delivery: Delivery) -> bool:
-        """A target skips a transaction only as a whole."""
-        return delivery.receipt is not None and self._receipts.is_partial(delivery.receipt)
+    async def _wait_briefly(self, delivery: Delivery) -> None:
+        """The runner gives a target that has been frozen ever more time, and a sender should not sit through that."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SECONDS_AFTER_AN_OUTAGE + delivery.rows / _ROWS_A_SECOND):
+                await delivery.answered.wait()
+        if self._health.is_doubtful:
+            self._waiting.pop(delivery, None)
+            delivery.fail(self._health.problem or "a target gives no answer")

@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from jvrunner import Failure
 from jvrunner.formats.reading import TableReading
+from jvrunner.formats.text import WrongEncoding
 from jvrunner.rows import traced
+from jvrunner.schema import codec_name
 from jvrunner.web import Refusal
 
 MOST_EXPANSION = 8
 """How many times the largest body the rows of a request may take in memory."""
 
-_NAME = "the request"
 _FORMATS = {
     "application/json": "json",
     "application/x-ndjson": "jsonl",
@@ -42,23 +43,23 @@ def format_of(media_type: str) -> str | None:
     raise Refusal(415, f"the body must be {taken}, not {media_type}")
 
 
-def read_body(reading: TableReading, body: bytes, kind: str | None, charset: str | None, most_bytes: int) -> list[Any]:
+def read_body(
+    reading: TableReading, name: str, body: bytes, kind: str | None, charset: str | None, most_bytes: int
+) -> list[Any]:
     """Record batches and `Rejection`s. Raises `Refusal` if the body cannot be read as a whole."""
     if body.startswith(_GZIP):
         raise Refusal(415, "the body is compressed; say so with Content-Encoding: gzip")
     kind = kind or _shown_format(body)
     try:
         if kind == "arrow":
-            items = reading.conform(_arrow(body, most_bytes))
+            items = reading.conform(name, _arrow(name, body, most_bytes))
         else:
-            items = replace(reading, format=kind, encoding=_encoding(body, charset)).read(_NAME, [body])
+            items = replace(reading, format=kind, encoding=_encoding(body, charset)).read(name, [body])
         return list(_within(items, most_bytes))
+    except WrongEncoding as error:
+        raise Refusal(400, f"{error.problem}; name its charset, like Content-Type: text/csv; charset=cp1252") from None
     except Failure as error:
-        # A sender cannot set properties, but can name a charset.
-        message = re.sub(
-            r"set jvm:encoding .*", "name its charset, like Content-Type: text/csv; charset=cp1252", str(error)
-        )
-        raise Refusal(400, message) from None
+        raise Refusal(400, str(error)) from None
     except UnicodeError:
         raise Refusal(400, "the name of a column is not valid Unicode") from None
 
@@ -70,25 +71,25 @@ def _shown_format(body: bytes) -> str:
 
 
 def _encoding(body: bytes, charset: str | None) -> str:
+    if not charset:
+        return "utf-16" if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
     try:
-        if charset:
-            b"".decode(charset) + "".encode(charset).decode(charset)
-    except (LookupError, ValueError):
+        return codec_name(charset)
+    except ValueError:
         raise Refusal(415, f"the charset {charset} is not known") from None
-    return charset or ("utf-16" if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
 
 
-def _arrow(body: bytes, most_bytes: int) -> Iterator[pa.RecordBatch]:
+def _arrow(name: str, body: bytes, most_bytes: int) -> Iterator[pa.RecordBatch]:
     try:
         # A file is a stream between a signature and an index.
         stream, row = pa.py_buffer(body)[8 if body.startswith(_ARROW_FILE) else 0 :], 1
         for batch in _within(pa.ipc.open_stream(stream), most_bytes):
             # Offsets that point outside their buffer would take the whole process down.
             batch.validate(full=True)
-            yield traced(batch, _NAME, row)
+            yield traced(batch, name, row)
             row += batch.num_rows
     except (pa.ArrowException, OSError) as error:
-        raise Failure(f"{_NAME} is not sound Arrow IPC: {error}") from None
+        raise Failure(f"{name} is not sound Arrow IPC: {error}") from None
 
 
 def _within(items: Iterator[Any], most_bytes: int) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from aiohttp import web
@@ -9,15 +10,14 @@ from aiohttp import web
 from jvrunner import Rejection
 from jvrunner.formats.reading import TableReading
 from jvrunner.web import Refusal
-from jvrunner_processors.streams.backlog import RETRY, Backlog, Delivery
+from jvrunner_processors.streams.backlog import Backlog
 from jvrunner_processors.streams.bodies import format_of, read_body
+from jvrunner_processors.streams.delivery import RETRY, Delivery
 from jvrunner_processors.streams.receipts import Receipt
-from jvrunner_processors.streams.shape import Shape
 
 BODIES_IN_MEMORY = 4
 MOST_REQUESTS = 10_000
 SILENCE_SECONDS = 60
-_TOLD_REJECTIONS = 100
 
 
 class Intake:
@@ -25,7 +25,7 @@ class Intake:
         self._reading, self._backlog, self._most_bytes = reading, backlog, most_bytes
         self._bodies: dict[asyncio.Task[Any], _Body] = {}
         self._held_bytes = 0
-        self._shape = None if reading.columns else Shape()
+        self._numbers = count(1)
 
     async def receive(self, request: web.Request) -> web.Response:
         kind = format_of(request.content_type)
@@ -45,11 +45,9 @@ class Intake:
 
     async def _answer(self, request: web.Request, kind: str | None, body: "_Body") -> web.Response:
         key, content = request.headers.get("Idempotency-Key"), await self._read(request, body)
-        delivery, report = await asyncio.to_thread(self._parse, content, kind, request.charset, key)
-        report["duplicate"] = not await self._backlog.deliver(delivery)
-        if report["rejected"] and not report["accepted"]:
-            raise Refusal(422, "every row was rejected", None, **report)
-        return web.json_response(report)
+        name = f"request {next(self._numbers)}"
+        delivery = await asyncio.to_thread(self._parse, name, content, kind, request.charset, key)
+        return web.json_response(await self._backlog.deliver(delivery))
 
     async def _read(self, request: web.Request, body: "_Body") -> bytes:
         chunks = []
@@ -78,24 +76,16 @@ class Intake:
         if not task.cancelled():
             task.exception()  # If the sender has gone, there is nobody to tell.
 
-    def _parse(
-        self, body: bytes, kind: str | None, charset: str | None, key: str | None
-    ) -> tuple[Delivery, dict[str, Any]]:
-        items = read_body(self._reading, body, kind, charset, self._most_bytes)
-        rejections = [item for item in items if isinstance(item, Rejection)]
+    def _parse(self, name: str, body: bytes, kind: str | None, charset: str | None, key: str | None) -> Delivery:
+        receipt = Receipt.of(key, body) if key else None
+        try:
+            items = read_body(self._reading, name, body, kind, charset, self._most_bytes)
+        except Refusal as refusal:
+            if receipt is None:
+                raise
+            return Delivery(name, receipt, unreadable=refusal)
         batches = [item for item in items if not isinstance(item, Rejection) and item.num_rows]
-        batches = self._shape.fit(batches) if self._shape else batches
-        told: list[dict[str, Any]] = []
-        for rejection in rejections:
-            if room := _TOLD_REJECTIONS - len(told):
-                told += rejection.table().select(["line", "column", "value", "reason"])[:room].to_pylist()
-        report = {
-            "accepted": sum(batch.num_rows for batch in batches),
-            "rejected": sum(rejection.rows.num_rows for rejection in rejections),
-            "rejections": sorted(told, key=lambda each: each["line"] or 0),
-        }
-        # A request of which nothing is stored may be mended and sent again under its key.
-        return Delivery(batches, rejections, Receipt.of(key, body) if key and batches else None), report
+        return Delivery(name, receipt, batches, [item for item in items if isinstance(item, Rejection)])
 
 
 @dataclass

@@ -2,17 +2,21 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 
 from aiohttp import web
 
-from jvrunner import Processor
+from jvrunner import Processor, TransactionFailed
 from jvrunner.formats.reading import TableReading
 from jvrunner.schema import RowType
 from jvrunner.web import serving
-from jvrunner_processors.streams.backlog import Backlog, Delivery
+from jvrunner_processors.streams.backlog import Backlog
+from jvrunner_processors.streams.dispatcher import FAILED, Dispatcher
+from jvrunner_processors.streams.health import CHECK_SECONDS, Health
 from jvrunner_processors.streams.intake import Intake
-from jvrunner_processors.streams.receipts import Receipts
+
+_STARTING_SECONDS = 3
 
 
 @dataclass
@@ -21,6 +25,7 @@ class HttpSource(Processor):
     address: str
     token: str | None
     columns: RowType | None
+    new_columns: str
     most_megabytes: int
     delimiter: str | None
     null_values: list[str] | None
@@ -28,36 +33,66 @@ class HttpSource(Processor):
     date_format: str | None
 
     async def run(self) -> None:
-        reading = TableReading(
+        self._wake = asyncio.Event()
+        self._health = Health(self._wake)
+        self._backlog = backlog = Backlog(self._health, self._wake)
+        self._dispatcher: Dispatcher | None = None
+        intake = Intake(self._reading(), backlog, self.most_megabytes * 2**20)
+        routes = [web.post("/", intake.receive), web.get("/health", self._health.answer)]
+        stopping = asyncio.create_task(self.get_stop().wait())
+        stopping.add_done_callback(lambda _: backlog.close())
+        # A pipeline that cannot work at all then fails before it listens. A frozen target does not hold it up.
+        first_round = asyncio.create_task(self._serve_round())
+        try:
+            await asyncio.wait([first_round], timeout=_STARTING_SECONDS)
+            async with serving(routes, self.port, self.address, self.token) as url:
+                logging.getLogger("jvrunner").info("%s takes rows by POST to %s", self.get_name(), url)
+                self.cite(url)
+                try:
+                    await first_round
+                    await self._serve()
+                finally:
+                    backlog.close()
+                    backlog.fail("the pipeline has stopped")
+        finally:
+            stopping.cancel()
+            first_round.cancel()
+
+    def _reading(self) -> TableReading:
+        return TableReading(
             self.columns if self.columns and self.columns.columns else None,
             delimiter=self.delimiter,
             null_values=self.null_values,
             decimal_mark=self.decimal_mark,
             date_format=self.date_format,
+            new_columns=self.new_columns,
+            endless=True,
             events=True,
         )
-        backlog = Backlog(await asyncio.to_thread(Receipts, list(map(frozenset, await self.recall_receipts()))))
-        intake = Intake(reading, backlog, self.most_megabytes * 2**20)
-        routes = [web.post("/", intake.receive), web.get("/health", _health)]
-        async with serving(routes, self.port, self.address, self.token) as url:
-            logging.getLogger("jvrunner").info("%s takes rows by POST to %s", self.get_name(), url)
-            self.cite(url)
-            stopping = asyncio.create_task(self.get_stop().wait())
-            stopping.add_done_callback(lambda _: backlog.close())
-            try:
-                while deliveries := await backlog.take():
-                    await self._commit(deliveries)
-                    backlog.confirm()
-            finally:
-                stopping.cancel()
-                backlog.abandon()
 
-    async def _commit(self, deliveries: list[Delivery]) -> None:
-        async with self.transaction([str(each.receipt) for each in deliveries if each.receipt]):
-            for rejection in (rejection for each in deliveries for rejection in each.rejections):
-                await self.reject(rejection.rows, rejection.reason, column=rejection.column, value=rejection.value)
-            await self.get_writer().send_many([batch for each in deliveries for batch in each.batches])
+    async def _serve(self) -> None:
+        while self._backlog or not self._backlog.is_closed:
+            if self._backlog or self._health.needs_check:
+                await self._serve_round()
+                continue
+            self._wake.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(CHECK_SECONDS if self._health.problem else None):
+                    await self._wake.wait()
 
-
-async def _health(_: web.Request) -> web.Response:
-    return web.json_response({"status": "ok"})
+    async def _serve_round(self) -> None:
+        """Answer all that wait, or else see whether the targets are there."""
+        try:
+            if self._dispatcher is None:
+                recalled = await self.recall_receipts()
+                self._dispatcher = await asyncio.to_thread(Dispatcher, self, self._health, recalled)
+                self._health.reached()
+            elif self._backlog:
+                await self._dispatcher.dispatch(self._backlog.take())
+            else:
+                await self.recall_receipts([])
+                self._health.reached()
+        except TransactionFailed as failure:
+            reason = str(failure) if failure.unavailable else FAILED
+            self._health.lost(reason)
+            self._backlog.fail(reason)

@@ -9,8 +9,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from jvrunner import Failure, Processor, Rejection, did_you_mean, quoted, shown_path
-from jvrunner.formats.faults import unless_all_rejected
+from jvrunner import Failure, Processor, Rejection, counted, did_you_mean, quoted, shown_path
+from jvrunner.formats.conforming import unified
 from jvrunner.formats.pieces import read_chunks, recorded
 from jvrunner.formats.reading import TableReading
 from jvrunner.web import HttpProperties
@@ -48,13 +48,31 @@ class TableExtractor(TableReading, HttpProperties, Processor):
             await self.pump(read, chunks)
 
     def _read_all(self, files: Iterable[tuple[str, Iterator[bytes]]]) -> Iterator[Any]:
-        first: tuple[str, pa.Schema] | None = None
-        for name, chunks in files:
-            for result in unless_all_rejected(self.read(name, chunks), name):
-                if not isinstance(result, Rejection):
-                    first = first or (name, result.schema)
-                    result = result if result.schema.equals(first[1]) else _like_first(result, name, *first)
-                yield result
+        results = ((name, result) for name, chunks in files for result in self._read_one(name, chunks))
+        if self.columns and self.new_columns == "add":
+            return unified("the source", (result for _, result in results))
+        return _all_like_the_first(results)
+
+    def _read_one(self, name: str, chunks: Iterator[bytes]) -> Iterator[Any]:
+        """The runner sees only the sum of all files, in which one that is wholly wrong would pass."""
+        kept = rejected = 0
+        for result in self.read(name, chunks):
+            if isinstance(result, Rejection):
+                rejected += result.rows.num_rows
+            else:
+                kept += result.num_rows
+            yield result
+        if rejected and not kept:
+            raise Failure(f"every row of {name} was rejected ({counted(rejected, 'row')})")
+
+
+def _all_like_the_first(results: Iterable[tuple[str, Any]]) -> Iterator[Any]:
+    first: tuple[str, pa.Schema] | None = None
+    for name, result in results:
+        if not isinstance(result, Rejection):
+            first = first or (name, result.schema)
+            result = result if result.schema.equals(first[1]) else _like_first(result, name, *first)
+        yield result
 
 
 def _like_first(batch: pa.RecordBatch, name: str, first: str, schema: pa.Schema) -> pa.RecordBatch:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from jvrunner import Processor
-from jvrunner.formats.faults import unless_all_rejected
 from jvrunner.formats.interpreting import interpret, parse_rows
+from jvrunner.formats.new_columns import NewColumns
 from jvrunner.formats.sheets import checked
 from jvrunner.schema import RowType, Transform
 from jvrunner.values.cells import Spelling
@@ -20,14 +20,17 @@ class TableInterpreter(Processor):
     null_values: list[str] | None
     decimal_mark: str | None
     date_format: str | None
+    new_columns: str
 
     async def run(self) -> None:
+        self._new_columns = NewColumns(self.new_columns)
         await self.pump(self._interpret)
 
     def _interpret(self, messages: Iterator[Any]) -> Iterator[Any]:
-        spelling = Spelling(self.null_values, self.decimal_mark, self.date_format, strict=True)
+        spelling = Spelling(
+            self.null_values, self.decimal_mark, self.date_format, strict=True, rejects_ambiguous=self.is_endless()
+        )
         batches = checked(messages, "sheet")
         if self.parser:
             return parse_rows(batches, self.parser, self.header, replace(spelling, null_values=self.null_values or ()))
-        results = interpret(batches, self.columns, self.header, spelling, ragged=True)
-        return unless_all_rejected(results, "the sheet", endless=self.is_endless())
+        return interpret(batches, self.columns, self.header, spelling, self._new_columns, ragged=True)

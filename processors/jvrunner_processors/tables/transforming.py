@@ -1,43 +1,85 @@
 """Processors that evaluate an expression for each row."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jvrunner import Failure, Processor, did_you_mean
-from jvrunner.formats.faults import Faults, unless_all_rejected
+from jvrunner import Failure, Processor, Rejection, did_you_mean
+from jvrunner.formats.faults import Faults
+from jvrunner.formats.new_columns import without_misspelt
 from jvrunner.formats.sheets import checked
-from jvrunner.rows import select, traced_like
+from jvrunner.rows import source_of, traced_like
 from jvrunner.schema import Expression, ExpressionError, Transform, ValueType
 from jvrunner.schema.checking import check
 from jvrunner.schema.types import converts
+from jvrunner.storing.types import cast_exactly
 from jvrunner.values.ambiguity import settled
-from jvrunner.values.arrays import as_base, base_of
-from jvrunner.values.evaluation import Evaluator
+from jvrunner.values.arrays import as_base, base_of, only
+from jvrunner.values.evaluation import Evaluator, spelling_of_casts
+
+Types = dict[str, str]
+"""The type of each column that an expression reads."""
+
+
+class _Evaluating(Processor):
+    """In a stream, batches differ. A column that one lacks is null, and one of a wrong type costs its rows."""
+
+    def get_inputs(self) -> Sequence[str]:
+        raise NotImplementedError
+
+    def evaluate(self, items: Iterator[Any], types: Types) -> Iterator[Any]:
+        """The results for batches that have these types. Rejections among them pass through."""
+        raise NotImplementedError
+
+    async def run(self) -> None:
+        await self.pump(self._evaluate_all)
+
+    def _evaluate_all(self, messages: Iterator[Any]) -> Iterator[Any]:
+        for (_, types), batches in groupby(checked(messages, "table"), self._kind_of):
+            items: Iterator[Any] = batches
+            if self.is_endless():
+                items = without_misspelt(items, self.get_inputs())
+            yield from self.evaluate(items, types)
+
+    def _kind_of(self, batch: pa.RecordBatch) -> tuple[str, Types]:
+        """Requests may share a transaction, but one sender's values must not settle how another's are read."""
+        types = {}
+        for name in self.get_inputs():
+            if name not in batch.schema.names and not self.is_endless():
+                raise Failure(f'the table has no column "{name}"' + did_you_mean(name, batch.schema.names, '"'))
+            kind = _column(batch, name).type
+            types[name] = "nothing" if kind == pa.null() else base_of(kind) or str(kind)
+        return source_of(batch) if self.is_endless() else "", types
 
 
 @dataclass
-class TableTransformer(Processor):
+class TableTransformer(_Evaluating):
     inputs: list[str]
     output: str
     transform: Transform
     keep_rows: bool
 
-    async def run(self) -> None:
-        await _pump_rows(self, self._transform)
+    def get_inputs(self) -> Sequence[str]:
+        return self.inputs
 
-    def _transform(self, messages: Iterator[Any]) -> Iterator[Any]:
-        evaluator = Evaluator(self.transform.expression, f'the input of "{self.output}"', lenient=self.keep_rows)
-        return settled(checked(messages, "table"), lambda batch: self._apply(evaluator, batch), evaluator.ambiguities)
+    def evaluate(self, items: Iterator[Any], types: Types) -> Iterator[Any]:
+        subject, spelling = f'the input of "{self.output}"', spelling_of_casts(endless=self.is_endless())
+        evaluator = Evaluator(self.transform.expression, subject, spelling, lenient=self.keep_rows)
+        return settled(items, partial(self._transform, evaluator, types), evaluator.ambiguities)
 
-    def _apply(self, evaluator: Evaluator, batch: pa.RecordBatch) -> list[Any]:
-        faults, operands = Faults(batch), {}
+    def _transform(self, evaluator: Evaluator, types: Types, batch: pa.RecordBatch) -> list[Any]:
+        faults, operands = Faults(batch, endless=self.is_endless()), {}
         for name, port in zip(self.inputs, self.transform.inputs, strict=True):
-            operands[port.name] = values = _operand(batch, name, port.type.base)
+            values = _operand(batch, name, faults)
+            if not converts(types[name], port.type.base):
+                self._refuse_type(name, values, f"is {types[name]}, where {port.type.base} is needed", faults)
+                values = pa.nulls(batch.num_rows)
+            operands[port.name] = values = as_base(values, port.type.base)
             faults.check(port.type.constraints, name, values, values)
         values, errors = evaluator.evaluate(operands, batch.num_rows)
         faults.add_errors(errors, self.output, next(iter(operands.values())) if len(operands) == 1 else None)
@@ -49,46 +91,48 @@ class TableTransformer(Processor):
         result = traced_like(result, batch)
         return [*faults.rejections(), result] if self.keep_rows else faults.split(result)
 
+    def _refuse_type(self, name: str, values: pa.Array, problem: str, faults: Faults) -> None:
+        if not self.is_endless():
+            hint = "; declare its type in jvm:columns" if base_of(values.type) == "text" else ""
+            raise Failure(f'the column "{name}" {problem}{hint}')
+        faults.add(values.is_valid(), problem, name, values)
+
 
 @dataclass
-class TableFilter(Processor):
+class TableFilter(_Evaluating):
     condition: Expression
 
-    async def run(self) -> None:
-        await _pump_rows(self, self._filter)
+    def get_inputs(self) -> Sequence[str]:
+        return self.condition.names()
 
-    def _filter(self, messages: Iterator[Any]) -> Iterator[Any]:
-        batches = checked(messages, "table")
-        if (first := next(batches, None)) is None:
-            return
-        scope = {field.name: base_of(field.type) or str(field.type) for field in first.schema}
+    def evaluate(self, items: Iterator[Any], types: Types) -> Iterator[Any]:
         try:
-            evaluator = Evaluator(check(self.condition, scope, "boolean"), "the expression")
+            condition = check(self.condition, types, "boolean")
         except ExpressionError as error:
-            raise Failure(f"jvm:expression is wrong: {error}") from None
+            if not self.is_endless():
+                raise Failure(f"jvm:expression is wrong: {error}") from None
+            reason = f"does not fit the filter: {error}"
+            return (item if isinstance(item, Rejection) else Rejection(item, reason) for item in items)
+        evaluator = Evaluator(condition, "the expression", spelling_of_casts(endless=self.is_endless()))
+        return settled(items, partial(self._filter, evaluator), evaluator.ambiguities)
 
-        def work(batch: pa.RecordBatch) -> list[Any]:
-            operands = {name: _operand(batch, name, scope[name]) for name in self.condition.names()}
-            wanted, errors = evaluator.evaluate(operands, batch.num_rows)
-            (faults := Faults(batch)).add_errors(errors)
-            return [*faults.rejections(), select(batch, pc.fill_null(wanted, False))]
-
-        yield from settled(chain([first], batches), work, evaluator.ambiguities)
-
-
-async def _pump_rows(processor: Processor, stage: Callable[[Iterator[Any]], Iterator[Any]]) -> None:
-    """In a finite run the runner sees whether every row is rejected, since replicas each see only some."""
-    if processor.is_endless():
-        await processor.pump(lambda messages: unless_all_rejected(stage(messages), "the table", endless=True))
-    else:
-        await processor.pump(stage)
+    def _filter(self, evaluator: Evaluator, batch: pa.RecordBatch) -> list[Any]:
+        faults = Faults(batch, endless=self.is_endless())
+        operands = {name: _operand(batch, name, faults) for name in self.get_inputs()}
+        wanted, errors = evaluator.evaluate(operands, batch.num_rows)
+        faults.add_errors(errors)
+        return faults.split(batch, pc.fill_null(wanted, False))
 
 
-def _operand(batch: pa.RecordBatch, name: str, wanted: str) -> pa.Array:
-    if name not in batch.schema.names:
-        raise Failure(f'the table has no column "{name}"' + did_you_mean(name, batch.schema.names, '"'))
-    values = batch[name]
-    if not converts(given := base_of(values.type) or "", wanted) and values.type != pa.null():
-        hint = "; declare its type in jvm:columns" * (given == "text")
-        raise Failure(f'the column "{name}" is {given or values.type}, where {wanted} is needed{hint}')
-    return as_base(values, wanted)
+def _column(batch: pa.RecordBatch, name: str) -> pa.Array:
+    found = batch.schema.get_all_field_indices(name)
+    return batch.column(found[0]) if found else pa.nulls(batch.num_rows)
+
+
+def _operand(batch: pa.RecordBatch, name: str, faults: Faults) -> pa.Array:
+    values = _column(batch, name)
+    if base_of(values.type) != "integer":
+        return values
+    integers, altered = cast_exactly(values, pa.int64())
+    faults.add(altered, "does not fit 64 bits", name, values)
+    return integers if altered is None else only(pc.invert(altered), integers)

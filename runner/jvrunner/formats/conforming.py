@@ -6,8 +6,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jvrunner import Failure
+from jvrunner import Failure, Rejection
 from jvrunner.formats.headers import folded, require_columns
+from jvrunner.formats.new_columns import NewColumns
 from jvrunner.formats.typed import Typing, schema_of
 from jvrunner.rows import as_text, at_least_empty, traced_like
 from jvrunner.schema import RowType
@@ -16,35 +17,52 @@ from jvrunner.values.arrays import is_huge
 from jvrunner.values.cells import Spelling
 from jvrunner.values.spool import Spool
 
+NO_KEY = ""
+"""The column of a batch whose records have no keys, since a batch without columns would have no rows either."""
+
 
 def conformed(
-    name: str, items: Iterable[Any], row_type: RowType, spelling: Spelling, needed: list[str]
+    name: str, items: Iterable[Any], row_type: RowType, spelling: Spelling, needed: list[str], new_columns: NewColumns
 ) -> Iterator[Any]:
     """To the declared columns. Records may each have other keys, so one that is `needed` is missed only at the end."""
-    typing, declared, seen = Typing(row_type, spelling, name), row_type.bases(), dict[str, None]()
+    typing, declared = Typing(row_type, spelling, name, new_columns), row_type.bases()
+    declared_folded = set(map(folded, declared))
+    seen: dict[str, None] = {}
 
     def work(batch: pa.RecordBatch) -> list[Any]:
         seen.update(dict.fromkeys(batch.schema.names))
         spellings: dict[str, list[pa.Array]] = {}
+        others = {}
         for key, values in zip(batch.schema.names, batch.columns, strict=True):
-            if key not in declared:
+            if key in declared:
+                continue
+            if folded(key) in declared_folded:
                 spellings.setdefault(folded(key), []).append(values)
+            else:
+                others[key] = values
         cells = {}
         for column in declared:
             found = [batch.column(index) for index in batch.schema.get_all_field_indices(column)]
             if found := found + spellings.get(folded(column), []):
                 cells[column] = found[0] if len(found) == 1 else pc.coalesce(*map(as_text, found))
-        return typing.apply(batch, cells)
+        return typing.apply(batch, cells, others)
 
-    yield from at_least_empty(settled(items, work, typing.ambiguities), schema_of(row_type))
+    for result in at_least_empty(settled(items, work, typing.ambiguities), schema_of(row_type)):
+        if isinstance(result, Rejection):
+            seen.update(dict.fromkeys(filter(None, result.rows.schema.names)))
+        yield result
     if seen:
         require_columns(name, needed, list(seen))
 
 
-def unified(name: str, items: Iterable[Any]) -> Iterator[Any]:
-    """To the columns that any batch has, each with a type that holds all its values, at worst text."""
+def unified(name: str, items: Iterable[Any], *, is_whole: bool = True) -> Iterator[Any]:
+    """To the columns that any batch has, each with a type that holds all its values, at worst text.
+
+    A column of only nulls is text if the table `is_whole`, and otherwise gets no type yet.
+    """
     types: dict[str, pa.DataType] = {}
     huge: set[str] = set()
+    has_rejections = False
     with Spool() as spool:
         for item in items:
             if isinstance(item, pa.RecordBatch):
@@ -52,10 +70,17 @@ def unified(name: str, items: Iterable[Any]) -> Iterator[Any]:
                 huge |= {field.name for field in item.schema if field.type == pa.int64() and is_huge(item[field.name])}
                 types |= {field.name: _common(types.get(field.name, field.type), field.type) for field in item.schema}
             else:
+                has_rejections = True
                 yield item
+        if types.get(NO_KEY) == pa.null():
+            del types[NO_KEY]
         if not types:
+            if has_rejections and not spool:
+                return
             raise Failure(f"{name} has no records, so only jvm:columns can say what its table is")
         types |= {key: pa.string() for key in huge if types[key] == pa.float64()}
+        if is_whole:
+            types |= {key: pa.string() for key, kind in types.items() if kind == pa.null()}
         for batch in spool.drain():
             found = dict(zip(batch.schema.names, batch.columns, strict=True))
             columns = {key: _as(found.get(key, pa.nulls(len(batch))), kind) for key, kind in types.items()}
@@ -72,4 +97,4 @@ def _common(one: pa.DataType, other: pa.DataType) -> pa.DataType:
 
 
 def _as(values: pa.Array, kind: pa.DataType) -> pa.Array:
-    return as_text(values) if kind in (pa.string(), pa.null()) else values.cast(kind, safe=False)
+    return as_text(values) if kind == pa.string() else values.cast(kind, safe=False)

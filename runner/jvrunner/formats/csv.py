@@ -12,9 +12,11 @@ from pyarrow import csv
 
 from jvrunner import Failure
 from jvrunner.formats.delimiters import SAMPLE_CHARACTERS, find_delimiter
+from jvrunner.formats.error_objects import json_value
+from jvrunner.formats.pages import refuse_page
 from jvrunner.formats.quoting import BadQuote, Quoting
 from jvrunner.formats.sheets import MAX_COLUMNS, letters, padded, sheet
-from jvrunner.formats.text import Piece
+from jvrunner.formats.text import Piece, WrongEncoding
 from jvrunner.rows import traced
 
 MAX_RECORD_BYTES = 2**27
@@ -38,7 +40,10 @@ def cells(
     if not sample.strip():
         raise Failure(f"{name} is empty")
     if sample.count("\0") > len(sample) // 4:
-        raise Failure(f'{name} is not text in this encoding; if it is UTF-16, set jvm:encoding "utf-16-le"')
+        raise WrongEncoding(f"{name} is not text in this encoding", 'if it is UTF-16, set jvm:encoding "utf-16-le"')
+    refuse_page(name, sample)
+    if json_value(sample) is not None:
+        raise Failure(f"{name} is JSON, not CSV: {' '.join(sample[:200].split())}")
     if told := re.match(r'"?sep=(.)"?(\r\n?|\n)', first[0]["text"]):  # Excel's way
         delimiter, first[0] = delimiter or told[1], first[0] | {"text": first[0]["text"][told.end() :], "line": 2}
     delimiter = delimiter or find_delimiter(name, sample, quote, wanted)

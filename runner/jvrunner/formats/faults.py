@@ -1,22 +1,22 @@
 """Gathers what is wrong with the rows of one batch, and parts the good from the bad."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jvrunner import Failure, Rejection, counted
+from jvrunner import Rejection
 from jvrunner.rows import as_text, select
 from jvrunner.schema import Constraint
 from jvrunner.values.arrays import only
-from jvrunner.values.evaluation import Evaluator
+from jvrunner.values.evaluation import Evaluator, spelling_of_casts
 
 
 class Faults:
-    def __init__(self, source: pa.RecordBatch) -> None:
-        self._source = source
+    def __init__(self, source: pa.RecordBatch, *, endless: bool = False) -> None:
+        self._source, self._endless = source, endless
         self._found: list[tuple[pa.Array, Any, str | None, pa.Array | None]] = []
 
     def add(
@@ -32,7 +32,7 @@ class Faults:
     def check(self, constraints: Iterable[Constraint], column: str, values: pa.Array, cells: pa.Array) -> None:
         """Null meets every constraint."""
         for constraint in constraints:
-            wrong = _breaks(constraint, dict.fromkeys(constraint.test.names(), values), len(values))
+            wrong = self._breaks(constraint, dict.fromkeys(constraint.test.names(), values))
             self.add(pc.and_(wrong, values.is_valid()) if wrong.true_count else None, constraint.demand, column, cells)
 
     def check_rows(self, constraints: Iterable[Constraint], columns: Mapping[str, pa.Array]) -> None:
@@ -40,7 +40,7 @@ class Faults:
             if field := constraint.field:
                 self.check([constraint], field, columns[field], columns[field])
             else:
-                self.add(_breaks(constraint, columns, self._source.num_rows), constraint.demand)
+                self.add(self._breaks(constraint, columns), constraint.demand)
 
     def wrong(self) -> pa.Array | None:
         return reduce(pc.or_, (wrong for wrong, *_ in self._found)) if self._found else None
@@ -48,9 +48,15 @@ class Faults:
     def blanked(self, values: pa.Array) -> pa.Array:
         return values if (wrong := self.wrong()) is None else only(pc.invert(wrong), values)
 
-    def split(self, result: pa.RecordBatch) -> list[Any]:
-        """The sound rows of `result`, and a rejection of the others."""
-        return [result] if (wrong := self.wrong()) is None else [*self.rejections(), select(result, pc.invert(wrong))]
+    def split(self, result: pa.RecordBatch, wanted: pa.Array | None = None) -> list[Any]:
+        """A rejection of the wrong rows, if any, and then the other rows of `result`, or those that are `wanted`."""
+        wrong = self.wrong()
+        if wrong is None:
+            return [result if wanted is None else select(result, wanted)]
+        if self._endless and not wrong.false_count:
+            # Even an empty batch would give a new table the columns and the types of what was rejected.
+            return self.rejections()
+        return [*self.rejections(), select(result, pc.invert(wrong) if wanted is None else pc.and_not(wanted, wrong))]
 
     def rejections(self) -> list[Rejection]:
         """One for all wrong rows, each with the first of its faults."""
@@ -67,25 +73,12 @@ class Faults:
         reason, column, value = (pc.case_when(first, *map(among_wrong, each)) for each in parts)
         return [Rejection(select(self._source, wrong), reason, column, value)]
 
-
-def _breaks(constraint: Constraint, columns: Mapping[str, pa.Array], size: int) -> pa.Array:
-    holds, errors = Evaluator(constraint.test, constraint.demand).evaluate(columns, size)
-    return pc.invert(holds) if errors is None else pc.or_kleene(pc.invert(holds), errors.is_valid())
-
-
-def unless_all_rejected(results: Iterable[Any], subject: str, *, endless: bool = False) -> Iterator[Any]:
-    """A table whose every row is rejected must not replace a good one. An endless run goes on without it."""
-    kept, rejected, empty = 0, 0, []
-    for result in results:
-        if isinstance(result, Rejection):
-            rejected += result.rows.num_rows
-        elif result.num_rows:
-            kept += result.num_rows
-        else:
-            empty = [result]
-            continue
-        yield result
-    if rejected and not kept and not endless:
-        raise Failure(f"every row of {subject} was rejected ({counted(rejected, 'row')})")
-    if not (rejected or kept):
-        yield from empty
+    def _breaks(self, constraint: Constraint, columns: Mapping[str, pa.Array]) -> pa.Array:
+        evaluator = Evaluator(constraint.test, constraint.demand, spelling_of_casts(endless=self._endless))
+        holds, errors = evaluator.evaluate(columns, self._source.num_rows)
+        if self._endless:
+            for ambiguity in evaluator.ambiguities:
+                ambiguity.conclude()
+            if any(ambiguity.is_unsettled for ambiguity in evaluator.ambiguities):
+                holds, errors = evaluator.evaluate(columns, self._source.num_rows)
+        return pc.invert(holds) if errors is None else pc.or_kleene(pc.invert(holds), errors.is_valid())

@@ -1,33 +1,40 @@
 """Turns a sheet into a table: by declared columns, by a transform that parses rows, or as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from jvrunner import Failure, counted
 from jvrunner.formats.faults import Faults
 from jvrunner.formats.headers import Layout, find_layout, names_of_all, positions_of
-from jvrunner.formats.records import records
+from jvrunner.formats.new_columns import NewColumns
+from jvrunner.formats.records import is_blank, records
 from jvrunner.formats.sheets import padded
 from jvrunner.formats.typed import Typing, schema_of
 from jvrunner.rows import at_least_empty, traced_like
 from jvrunner.schema import Column, RowType, Transform, ValueType
 from jvrunner.values.ambiguity import settled
+from jvrunner.values.arrays import only
 from jvrunner.values.cells import Spelling
 from jvrunner.values.evaluation import Evaluator
 
 
 def interpret(
-    batches: Iterator[pa.RecordBatch], row_type: RowType | None, header: bool, spelling: Spelling, *, ragged: bool
+    batches: Iterator[pa.RecordBatch],
+    row_type: RowType | None,
+    header: bool,
+    spelling: Spelling,
+    new_columns: NewColumns,
+    *,
+    ragged: bool,
 ) -> Iterator[Any]:
     """Typed batches, at least one, and rejections."""
     declared = row_type.columns if row_type else ()
     layout, batches = find_layout(batches, header, [column.name for column in declared if not column.optional])
-    unnamed: set[int] = set()
     if not row_type or not declared:
         positions = names_of_all(layout)
-        unnamed = set(range(len(layout.names))) - set(positions.values())
         row_type = RowType(tuple(Column(name, ValueType("text")) for name in positions))
         # A space after each delimiter belongs to the delimiter.
         spaced = 2 * sum(name.startswith(" ") for name in layout.names) >= len(layout.names) > 1
@@ -37,14 +44,31 @@ def interpret(
     else:
         positions = {column.name: index for index, column in enumerate(declared)}
         _require_width(layout, sum(not column.optional for column in declared))
-    typing = Typing(row_type, spelling, layout.source)
+    typing = Typing(row_type, spelling, layout.source, new_columns)
+    others = _undeclared(layout, positions, row_type)
+    unnamed: set[int] = set()
+    if not declared or new_columns.policy != "ignore":
+        unnamed = set(range(len(layout.names))) - {*positions.values(), *others.values()}
 
     def work(batch: pa.RecordBatch) -> list[Any]:
         columns = batch.columns
-        return typing.apply(batch, {name: columns[index] for name, index in positions.items() if index < len(columns)})
+        cells = {name: columns[index] for name, index in positions.items() if index < len(columns)}
+        new = {name: columns[index] for name, index in others.items()}
+        if new_columns.policy == "refuse":
+            new = {name: only(pc.invert(is_blank(values)), values) for name, values in new.items()}
+        return typing.apply(batch, cells, new)
 
     rows = records(batches, layout, ragged=ragged, unnamed=unnamed)
     yield from at_least_empty(settled(rows, work, typing.ambiguities), schema_of(row_type))
+
+
+def _undeclared(layout: Layout, positions: Mapping[str, int], row_type: RowType) -> dict[str, int]:
+    taken, declared, others = set(positions.values()), row_type.bases(), {}
+    if len(taken) < len(layout.names):
+        for name, index in names_of_all(layout).items():
+            if index not in taken:
+                others[f"{name}_{index + 1}" if name in declared else name] = index
+    return others
 
 
 def parse_rows(batches: Iterator[pa.RecordBatch], parser: Transform, header: bool, spelling: Spelling) -> Iterator[Any]:
@@ -67,12 +91,12 @@ def parse_rows(batches: Iterator[pa.RecordBatch], parser: Transform, header: boo
         for (column, part), evaluator in zip(fields, evaluators, strict=True):
             values, errors = evaluator.evaluate(cells, batch.num_rows)
             written = next((cells[each.value] for each in part.walk() if each.operator == "cell"), values)
-            faults = Faults(batch)
+            faults = Faults(batch, endless=spelling.rejects_ambiguous)
             faults.add_errors(errors, column.name, written)
             faults.check(column.type.constraints, column.name, values, written)
             typed[column.name] = faults.blanked(values)
             rejections += faults.rejections()
-        faults = Faults(batch)
+        faults = Faults(batch, endless=spelling.rejects_ambiguous)
         faults.check_rows(row_type.constraints, typed)
         table = pa.record_batch([faults.blanked(values) for values in typed.values()], schema=schema_of(row_type))
         return [*rejections, *faults.rejections(), traced_like(table, batch)]

@@ -3,9 +3,10 @@
 import json
 import logging
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
+from functools import reduce
 from itertools import chain, islice
 from typing import Any
 
@@ -15,6 +16,7 @@ import pyarrow.json
 
 from jvrunner import Failure, Rejection, did_you_mean, quoted
 from jvrunner.channels.text import as_json, scalar_text
+from jvrunner.formats.conforming import NO_KEY
 from jvrunner.formats.headers import folded, positions_of
 from jvrunner.formats.message_columns import BEYOND_JSON, nests_beyond_json, typed_column
 from jvrunner.rows import traced
@@ -28,9 +30,12 @@ _BLOCK_CHARACTERS = 2**21 - 2**10
 _SPACE = re.compile(r"[ \t\r\n]*")
 _decoder = json.JSONDecoder()
 
+Declared = Mapping[str, str]
+"""The type of each declared column, by its folded name. Empty where none are declared."""
 
-def json_lines(name: str, texts: Iterable[str], numeric: Collection[str]) -> Iterator[Any]:
-    """Batches, and rejections of the lines that hold no object. `numeric` keys, folded, will be read as numbers."""
+
+def json_lines(name: str, texts: Iterable[str], declared: Declared) -> Iterator[Any]:
+    """Batches, and rejections of the lines that hold no object."""
     line, rest = 1, ""
     for text in chain(texts, [None]):
         rest += "\n" if text is None else text
@@ -39,12 +44,12 @@ def json_lines(name: str, texts: Iterable[str], numeric: Collection[str]) -> Ite
             if len(rest) > MAX_VALUE_CHARACTERS:
                 raise Failure(f"{name}:{line}: a line is over {MAX_VALUE_CHARACTERS >> 20} MB")
             if block.strip():
-                yield from _lines(name, block.rstrip(), line, numeric)
+                yield from _lines(name, block.rstrip(), line, declared)
             line += block.count("\n") + len(end)
 
 
 def json_document(
-    name: str, texts: Iterator[str], path: str | None, wanted: Collection[str] | None, numeric: Collection[str]
+    name: str, texts: Iterator[str], path: str | None, wanted: Collection[str] | None, declared: Declared
 ) -> Iterator[Any]:
     """An object with any of the `wanted` keys, or any object if that is None, is one record."""
     text = next((each for each in texts if each.strip()), "")
@@ -56,15 +61,15 @@ def json_document(
                 if len(text := text + more) > MAX_VALUE_CHARACTERS:
                     raise Failure(f"{name} is over {MAX_VALUE_CHARACTERS >> 20} MB, and not a list or JSON Lines")
             records = iter(_records(name, json.loads(text), path, wanted))
-        yield from batches_of(name, records, numeric)
+        yield from batches_of(name, records, declared)
     except (ValueError, RecursionError) as error:
         raise Failure(f"{name} is not valid JSON: {error}") from None
 
 
-def batches_of(name: str, records: Iterator[Any], numeric: Collection[str]) -> Iterator[Any]:
+def batches_of(name: str, records: Iterator[Any], declared: Declared) -> Iterator[Any]:
     number = 1
     while some := list(islice(records, _RECORDS_AT_ONCE)):
-        yield from _batch(name, dict(enumerate(some, number)), numeric)
+        yield from _batch(name, dict(enumerate(some, number)), declared)
         number += len(some)
 
 
@@ -119,8 +124,9 @@ def _records(name: str, value: Any, path: str | None, wanted: Collection[str] | 
     return value if isinstance(value, list) else [value]
 
 
-def _lines(name: str, block: str, first: int, numeric: Collection[str]) -> Iterator[Any]:
-    if (batch := _by_arrow(block.encode())) is not None:
+def _lines(name: str, block: str, first: int, declared: Declared) -> Iterator[Any]:
+    batch = _by_arrow(block.encode())
+    if batch is not None and _has_a_declared_value_in_each_row(batch, declared):
         yield traced(batch, name, first)
         return
     records: dict[int, Any] = {}
@@ -130,7 +136,15 @@ def _lines(name: str, block: str, first: int, numeric: Collection[str]) -> Itera
         except (ValueError, RecursionError):
             if line.strip():
                 records[number] = line.strip()
-    yield from _batch(name, records, numeric)
+    yield from _batch(name, records, declared)
+
+
+def _has_a_declared_value_in_each_row(batch: pa.RecordBatch, declared: Declared) -> bool:
+    """If not, only the text can tell a key that is null from one that is absent."""
+    columns = [batch.column(index) for index, key in enumerate(batch.schema.names) if folded(key) in declared]
+    if not declared or any(not column.null_count for column in columns):
+        return True
+    return bool(columns) and not reduce(pc.or_, (column.is_valid() for column in columns)).false_count
 
 
 def _by_arrow(block: bytes) -> pa.RecordBatch | None:
@@ -159,16 +173,35 @@ def _by_arrow(block: bytes) -> pa.RecordBatch | None:
     return None
 
 
-def _batch(name: str, numbered: dict[int, Any], numeric: Collection[str]) -> Iterator[Any]:
+def _batch(name: str, numbered: dict[int, Any], declared: Declared) -> Iterator[Any]:
     """A batch of the objects among the values, which come by their lines, and a rejection of the others."""
     if others := {number: each for number, each in numbered.items() if type(each) is not dict}:
         rows = pa.record_batch({"": [_text(each) or "null" for each in others.values()]})
         yield Rejection(traced(rows, name, pa.array(others.keys())), "is not a JSON object")
         numbered = {number: each for number, each in numbered.items() if number not in others}
-    if records := list(numbered.values()):
-        keys = dict.fromkeys(chain.from_iterable(records)) or {"": None}
-        columns = {key: _column([record.get(key) for record in records], folded(key) in numeric) for key in keys}
-        yield traced(pa.record_batch(columns), name, pa.array(numbered.keys()))
+    keys = dict.fromkeys(chain.from_iterable(numbered.values()))
+    known = {key for key in keys if folded(key) in declared}
+    if declared and any(map(known.isdisjoint, numbered.values())):
+        foreign = {number: each for number, each in numbered.items() if known.isdisjoint(each)}
+        rows = _table(name, foreign, dict.fromkeys(chain.from_iterable(foreign.values())), {})
+        yield Rejection(rows, pa.array(map(_none_declared, foreign.values())))
+        numbered = {number: each for number, each in numbered.items() if number not in foreign}
+        keys = dict.fromkeys(chain.from_iterable(numbered.values()))
+    if numbered:
+        yield _table(name, numbered, keys, declared)
+
+
+def _none_declared(record: dict[str, Any]) -> str:
+    keys = quoted(key[:60] for key in islice(record, 5))
+    return f"has none of the declared keys, only {keys}" if record else "has none of the declared keys"
+
+
+def _table(name: str, numbered: dict[int, Any], keys: Collection[str], declared: Declared) -> pa.RecordBatch:
+    records, columns = list(numbered.values()), {}
+    for key in keys or [NO_KEY]:
+        is_numeric = declared.get(folded(key)) in ("integer", "decimal")
+        columns[key] = _column([record.get(key) for record in records], is_numeric)
+    return traced(pa.record_batch(columns), name, pa.array(numbered.keys()))
 
 
 def _column(values: list[Any], numeric: bool) -> pa.Array:

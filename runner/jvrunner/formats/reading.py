@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -14,8 +14,11 @@ from jvrunner import Failure
 from jvrunner.formats.compression import gunzipped
 from jvrunner.formats.conforming import conformed, unified
 from jvrunner.formats.csv import cells
+from jvrunner.formats.error_objects import holds_records, json_value, refuse_error
 from jvrunner.formats.headers import folded
 from jvrunner.formats.interpreting import interpret
+from jvrunner.formats.new_columns import NewColumns, without_misspelt
+from jvrunner.formats.pages import refuse_page
 from jvrunner.formats.pieces import on_disk, peek
 from jvrunner.formats.text import decoded
 from jvrunner.rows import at_least_empty, traced
@@ -43,8 +46,12 @@ class TableReading:
     null_values: list[str] | None = None
     decimal_mark: str | None = None
     date_format: str | None = None
+    new_columns: str = "ignore"
+    endless: bool = False
+    """Whether the run goes on after this data, so that an ambiguous value should cost only its row."""
     events: bool = False
     """Whether the data is a few events: a JSON object is then one record, and a key that all lack is null."""
+    ignored_columns: set[str] = field(default_factory=set)
 
     def read(self, name: str, chunks: Iterable[bytes]) -> Iterator[Any]:
         """Record batches and `Rejection`s. Raises `Failure` for a file that cannot be read as a whole."""
@@ -55,8 +62,10 @@ class TableReading:
             raise Failure(f"{name} is empty")
         match kind := self.format or _format_of(name, start):
             case "parquet":
-                return self._conform(name, _parquet(name, chunks))
+                return self.conform(name, _parquet(name, chunks))
             case "json" | "jsonl":
+                if not self.events:
+                    self._refuse_what_is_not_data(name, start.decode(self.encoding, errors="replace"))
                 return self._json(name, chunks, kind == "jsonl" or _has_lines(start))
             case "xlsx":
                 from jvrunner.formats.workbooks import worksheet
@@ -67,45 +76,65 @@ class TableReading:
                 wanted = [folded(each) for each in self._needed()] if self.header else []
                 sheet = cells(decoded(name, chunks, self.encoding), delimiter, self.enclosing, self.escape, wanted)
         sheet = sheet if self.events else _ahead(sheet)
-        return interpret(sheet, self.columns, self.header, self._spelling(), ragged=self.ragged)
+        return interpret(sheet, self.columns, self.header, self._spelling(), self._new_columns(), ragged=self.ragged)
 
-    def conform(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Any]:
+    def conform(self, name: str, items: Iterable[Any]) -> Iterator[Any]:
         """Like `read`, for batches that have names and types of their own."""
-        return self._conform("the table", batches)
+        if self.columns is None or not self.columns.columns:
+            return iter(items)
+        needed = [] if self.events else self._needed()
+        return conformed(name, items, self.columns, self._spelling(), needed, self._new_columns())
 
     def tabulate(self, messages: Iterator[Any]) -> Iterator[Any]:
         """Like `read`, for messages that are dicts."""
         from jvrunner.formats.json import batches_of
 
-        items = batches_of("the messages", messages, self._numeric())
-        return self._conform("the messages", items) if self.columns else unified("the messages", items)
+        items = batches_of("the messages", messages, self._declared())
+        if self.columns and self.events and self.new_columns == "ignore":
+            items = without_misspelt(items, self._needed(), self.columns.bases(), any_case=True)
+        return self._one_table("the messages", items)
 
-    def _conform(self, name: str, items: Iterable[Any]) -> Iterator[Any]:
-        if self.columns is None or not self.columns.columns:
-            return iter(items)
-        return conformed(name, items, self.columns, self._spelling(), [] if self.events else self._needed())
+    def _refuse_what_is_not_data(self, name: str, start: str) -> None:
+        if not start.lstrip("\ufeff \t\r\n").startswith(("{", "[")):
+            refuse_page(name, start)
+        elif isinstance(document := json_value(start), dict):
+            refuse_error(name, document, self.records, self.columns.bases() if self.columns else ())
+            is_named_csv = name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+            if is_named_csv and not (self.format or self.records or any(map(holds_records, document.values()))):
+                raise Failure(f'{name} is JSON, not CSV; if it is the data, set jvm:format "json"')
+
+    def _one_table(self, name: str, items: Iterable[Any]) -> Iterator[Any]:
+        """Of batches of records, which each have the keys and the types that their own records show."""
+        results = self.conform(name, items)
+        if self._declared() and self.new_columns != "add":
+            return results
+        return unified(name, results, is_whole=not self.events)
 
     def _json(self, name: str, chunks: Iterator[bytes], has_lines: bool) -> Iterator[Any]:
         from jvrunner.formats.json import json_document, json_lines
 
         texts = (piece["text"] for piece in decoded(name, chunks, self.encoding))
         wanted = None if self.events else self._needed()
-        numeric = self._numeric()
-        items = (
-            json_lines(name, texts, numeric) if has_lines else json_document(name, texts, self.records, wanted, numeric)
-        )
-        items = items if self.events else _ahead(items)
-        return self._conform(name, items) if self.columns else unified(name, items)
+        if has_lines:
+            items = json_lines(name, texts, self._declared())
+        else:
+            items = json_document(name, texts, self.records, wanted, self._declared())
+        return self._one_table(name, items if self.events else _ahead(items))
 
-    def _numeric(self) -> set[str]:
+    def _declared(self) -> dict[str, str]:
         bases = self.columns.bases() if self.columns else {}
-        return {folded(column) for column, base in bases.items() if base in ("integer", "decimal")}
+        return {folded(column): base for column, base in bases.items()}
+
+    def _new_columns(self) -> NewColumns:
+        return NewColumns(self.new_columns, self.ignored_columns)
 
     def _needed(self) -> list[str]:
         return [column.name for column in self.columns.columns if not column.optional] if self.columns else []
 
     def _spelling(self) -> Spelling:
-        return Spelling(self.null_values, self.decimal_mark, self.date_format, trim_text=self.trim)
+        return Spelling(
+            self.null_values, self.decimal_mark, self.date_format, trim_text=self.trim, rejects_ambiguous=self.endless
+        )
 
 
 def _ahead(batches: Iterator[Any]) -> Iterator[Any]:
@@ -123,8 +152,6 @@ def _format_of(name: str, start: bytes) -> str:
             raise Failure(f"{name} is an archive; unpack it and pick a file first (see `jvrunner list`)")
         return signed[0]
     text = start.removeprefix(b"\xef\xbb\xbf").lstrip()
-    if text[:14].lower().startswith((b"<!doctype html", b"<html", b"<?xml")):
-        raise Failure(f"{name} is a web page or XML, not a table")
     extension = name.lower().removesuffix(".gz").rpartition(".")[2]
     return _EXTENSIONS.get(extension) or ("json" if re.match(rb'\{\s*"|\[\s*[{\]]', text) else "csv")
 

@@ -32,7 +32,7 @@ def records(
             f"{problem}; set jvm:delimiter or jvm:enclosing, or jvm:ragged true if that is as it should be"
         )
     for batch in batches:
-        if (blank := _where_all(batch.columns, lambda _, cells: _is_blank(cells))) is not None:
+        if (blank := _where_all(batch.columns, lambda _, cells: is_blank(cells))) is not None:
             if len(layout.names) == 1 == batch.num_columns:
                 blank = pc.and_not(blank, pc.equal(batch.column(0), "").fill_null(False))
             batch = select(batch, pc.invert(blank))
@@ -46,7 +46,7 @@ def records(
             _check_widths(batch, layout, faults)
             for index in unnamed:
                 reason = f"has a value in column {column_letters(index)}, which has no name"
-                faults.add(pc.invert(_is_blank(columns[index])), reason)
+                faults.add(pc.invert(is_blank(columns[index])), reason)
         yield from faults.split(batch if len(columns) == batch.num_columns else traced_like(sheet(columns), batch))
 
 
@@ -56,7 +56,7 @@ def _check_widths(batch: pa.RecordBatch, layout: Layout, faults: Faults) -> None
         return
     widths = reduce(pc.add, (c.is_valid().cast(pa.int32()) for c in columns if c.null_count), pa.repeat(0, len(batch)))
     widths = pc.add(widths, sum(not column.null_count for column in columns))
-    surplus = [pc.invert(_is_blank(column)) for column in columns[expected : max(layout.widths)]]
+    surplus = [pc.invert(is_blank(column)) for column in columns[expected : max(layout.widths)]]
     wrong = reduce(pc.or_, surplus, pc.invert(pc.is_in(widths, pa.array(layout.widths, pa.int64()))))
     if wrong.true_count:
         standard = "the header has" if layout.header else "most rows have"
@@ -67,7 +67,7 @@ def _check_widths(batch: pa.RecordBatch, layout: Layout, faults: Faults) -> None
         )
 
 
-def _is_blank(cells: pa.Array) -> pa.Array:
+def is_blank(cells: pa.Array) -> pa.Array:
     return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.ascii_is_space(cells)).fill_null(True)
 
 

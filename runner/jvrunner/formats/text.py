@@ -11,6 +11,13 @@ Piece = dict[str, Any]
 MAX_REBROKEN_CHARACTERS = 2**29
 
 
+class WrongEncoding(Failure):
+    def __init__(self, problem: str, hint: str) -> None:
+        super().__init__(f"{problem}; {hint}")
+        self.problem = problem
+        """The message without its hint at jvm:encoding, for those who cannot set that."""
+
+
 def decoded(name: str, chunks: Iterable[bytes], encoding: str) -> Iterator[Piece]:
     decoder = codecs.getincrementaldecoder(encoding)()
     offset, at_start = 0, True
@@ -20,7 +27,7 @@ def decoded(name: str, chunks: Iterable[bytes], encoding: str) -> Iterator[Piece
             text = decoder.decode(chunk, final=not chunk)
         except UnicodeError as error:
             hint = 'set jvm:encoding to what it was saved as, like "cp1252" or "utf-16"'
-            raise Failure(f"{name} is not {encoding} text: {_place(error, offset)}; {hint}") from None
+            raise WrongEncoding(f"{name} is not {encoding} text: {_place(error, offset)}", hint) from None
         if at_start and (text or not chunk):
             yield {"name": name, "line": 1, "text": text.removeprefix("\ufeff")}
             at_start = False

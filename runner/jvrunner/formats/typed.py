@@ -6,11 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from jvrunner import Rejection, quoted
 from jvrunner.formats.faults import Faults
+from jvrunner.formats.new_columns import NewColumns
 from jvrunner.rows import traced_like
 from jvrunner.schema import RowType
 from jvrunner.values.arrays import ARROW_TYPES
-from jvrunner.values.cells import COMPLAINTS, CellReader, Spelling
+from jvrunner.values.cells import CellReader, Spelling
 
 
 def schema_of(row_type: RowType) -> pa.Schema:
@@ -20,8 +22,9 @@ def schema_of(row_type: RowType) -> pa.Schema:
 class Typing:
     """For one file, since each has its own conventions."""
 
-    def __init__(self, row_type: RowType, spelling: Spelling, source: str) -> None:
+    def __init__(self, row_type: RowType, spelling: Spelling, source: str, new_columns: NewColumns) -> None:
         self._row_type, self._schema = row_type, schema_of(row_type)
+        self._source, self._new_columns, self._endless = source, new_columns, spelling.rejects_ambiguous
         self._readers = []
         for column in row_type.columns:
             mark, date_format = column.decimal_mark or spelling.decimal_mark, column.date_format or spelling.date_format
@@ -29,16 +32,27 @@ class Typing:
             self._readers.append(CellReader(column.type.base, f'the column "{column.name}" of {source}', own))
         self.ambiguities = [reader.parser.ambiguity for reader in self._readers]
 
-    def apply(self, batch: pa.RecordBatch, cells: Mapping[str, pa.Array]) -> list[Any]:
-        """The sound rows, and a rejection of the others. `cells` has the columns of `batch` that were found."""
-        faults, typed = Faults(batch), {}
+    def apply(self, batch: pa.RecordBatch, cells: Mapping[str, pa.Array], others: Mapping[str, pa.Array]) -> list[Any]:
+        """The sound rows, and a rejection of the rest. The columns of `batch` are in `cells` if they are declared."""
+        if not cells and batch.num_rows:
+            return [Rejection(batch, f"has none of the declared columns {quoted(self._schema.names[:10])}")]
+        faults, typed = Faults(batch, endless=self._endless), {}
+        added = self._new_columns.passed_on(self._source, others, faults)
         for column, reader in zip(self._row_type.columns, self._readers, strict=True):
             name, base = column.name, column.type.base
             written = cells[name] if name in cells else pa.nulls(batch.num_rows, ARROW_TYPES[base])
             typed[name], unread = reader.read(written)
-            faults.add(unread, COMPLAINTS.get(base), name, written)
+            faults.add(unread, reader.complaint(), name, written)
             if column.required and typed[name].null_count:
                 faults.add(typed[name].is_null(), "is required", name, written)
             faults.check(column.type.constraints, name, typed[name], written)
         faults.check_rows(self._row_type.constraints, typed)
-        return faults.split(traced_like(pa.record_batch(list(typed.values()), schema=self._schema), batch))
+        if self._endless and faults.wrong() is not None:
+            added = {name: _untyped_if_null(faults.blanked(values)) for name, values in added.items()}
+        table = pa.record_batch({**typed, **added}) if added else pa.record_batch(list(typed.values()), self._schema)
+        return faults.split(traced_like(table, batch))
+
+
+def _untyped_if_null(values: pa.Array) -> pa.Array:
+    """A column that only rejected rows have must not get their type in a target."""
+    return pa.nulls(len(values)) if values.null_count == len(values) else values

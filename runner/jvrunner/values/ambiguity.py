@@ -13,6 +13,9 @@ from jvrunner.values.spool import Spool
 POINTS = b"jvrunner.points"
 """In the metadata of a batch from a workbook, where a cell like 1.234 may be a number whatever the convention:
 b"numbers" if all such cells are, and b"both" if others are text."""
+_HELD_BYTES = 2**27
+
+Work = Callable[[pa.RecordBatch], list[Any]]
 
 
 @dataclass
@@ -23,13 +26,19 @@ class Ambiguity:
     question: str
     """The two readings, and the property that chooses."""
     given: str | None = None
+    rejects: bool = False
+    """Whether a value that nothing settles costs only its row. Otherwise it is a `Failure`."""
     shown: dict[str, str] = field(default_factory=dict)
     """For each convention, a value that can be read in no other."""
     open: dict[str | None, str] = field(default_factory=dict)
     """Values with two readings, by the convention that they follow if nothing shows one."""
+    is_unsettled: bool = False
+    """Whether it is known that no convention holds."""
 
     points: bytes | None = None
     """What the batch at hand says under `POINTS`."""
+    unreadable: pa.Array | None = None
+    """Which of the values at hand are to be rejected."""
 
     @property
     def convention(self) -> str | None:
@@ -48,22 +57,31 @@ class Ambiguity:
         if default not in self.open and unclear.true_count:
             self.open[default] = _first(text, unclear)
             self._check()
+        if self.is_unsettled:
+            self.reject(unclear)
+
+    def reject(self, unclear: pa.Array) -> None:
+        unclear = unclear.fill_null(False)
+        self.unreadable = unclear if self.unreadable is None else pc.or_(self.unreadable, unclear)
 
     def conclude(self) -> None:
         """The column has ended."""
         if self.pending and None in self.open:
-            raise Failure(f'{self.subject}: "{self.open[None]}" {self.question}')
+            self._give_up(f'{self.subject}: "{self.open[None]}" {self.question}')
 
     def _check(self) -> None:
         if self.open and len(self.shown) > 1 and not self.given:
             (one, other), value = sorted(self.shown.values()), min(self.open.values())
-            raise Failure(f'{self.subject} has both "{one}" and "{other}", so "{value}" {self.question}')
+            self._give_up(f'{self.subject} has both "{one}" and "{other}", so "{value}" {self.question}')
+
+    def _give_up(self, problem: str) -> None:
+        if not self.rejects:
+            raise Failure(problem)
+        self.is_unsettled = True
 
 
-def settled(
-    items: Iterable[Any], work: Callable[[pa.RecordBatch], list[Any]], ambiguities: list[Ambiguity]
-) -> Iterator[Any]:
-    """The results of `work` for each batch. From a value in question on, batches wait on disk until it is settled.
+def settled(items: Iterable[Any], work: Work, ambiguities: list[Ambiguity]) -> Iterator[Any]:
+    """The results of `work` for each batch. From a value in question on, batches wait until it is settled.
 
     What is not a batch passes through.
     """
@@ -74,18 +92,54 @@ def settled(
             ambiguity.points = points
         return work(batch)
 
+    if any(ambiguity.rejects for ambiguity in ambiguities):
+        return _settled_at_the_end(items, apply, ambiguities)
+    return _settled_by_first_proof(items, apply, ambiguities)
+
+
+def _settled_by_first_proof(items: Iterable[Any], work: Work, ambiguities: list[Ambiguity]) -> Iterator[Any]:
+    """A proof of the other convention fails the whole, so what has been passed on by then does no harm."""
     with Spool() as waiting:
         for item in items:
-            results = apply(item) if isinstance(item, pa.RecordBatch) else [item]
+            results = work(item) if isinstance(item, pa.RecordBatch) else [item]
             if isinstance(item, pa.RecordBatch) and (waiting or any(ambiguity.pending for ambiguity in ambiguities)):
                 waiting.add(item)
                 if not any(ambiguity.pending for ambiguity in ambiguities):
-                    yield from (result for batch in waiting.drain() for result in apply(batch))
+                    yield from (result for batch in waiting.drain() for result in work(batch))
             else:
                 yield from results
         for ambiguity in ambiguities:
             ambiguity.conclude()
-        yield from (result for batch in waiting.drain() for result in apply(batch))
+        yield from (result for batch in waiting.drain() for result in work(batch))
+
+
+def _settled_at_the_end(items: Iterable[Any], work: Work, ambiguities: list[Ambiguity]) -> Iterator[Any]:
+    """The last row may yet prove the other convention. Mostly it does not, so the first results are kept."""
+
+    def readings() -> list[str | None]:
+        return [ambiguity.convention for ambiguity in ambiguities]
+
+    held, held_bytes = [], 0
+    with Spool() as overflow:
+        for item in items:
+            if not isinstance(item, pa.RecordBatch):
+                yield item
+                continue
+            results = work(item)
+            if not any(ambiguity.open and not ambiguity.given for ambiguity in ambiguities):
+                yield from results
+            elif held_bytes < _HELD_BYTES:
+                held.append((item, results, readings()))
+                held_bytes += item.get_total_buffer_size()
+            else:
+                overflow.add(item)
+        for ambiguity in ambiguities:
+            ambiguity.conclude()
+        is_sound = not any(ambiguity.is_unsettled for ambiguity in ambiguities)
+        for batch, results, assumed in held:
+            yield from results if is_sound and assumed == readings() else work(batch)
+        for batch in overflow.drain():
+            yield from work(batch)
 
 
 def _first(text: pa.Array, mask: pa.Array) -> str:

@@ -33,6 +33,8 @@ class Spelling:
     strict: bool = False
     """No spaces around a value, and only true and false for booleans."""
     trim_text: bool = False
+    rejects_ambiguous: bool = False
+    """Whether a value with two readings that nothing settles is unreadable, rather than a `Failure`."""
 
 
 class Booleans:
@@ -64,6 +66,8 @@ class CellReader:
             self.parser = DateTimes(base, subject, spelling.date_format)
         else:
             self.parser = Booleans(strict=spelling.strict)
+        self.parser.ambiguity.rejects = spelling.rejects_ambiguous
+        self._ambiguous: pa.Array | None = None
         nulls = NULL_VALUES if spelling.null_values is None else spelling.null_values
         self._nulls = [(null, null.encode()) for null in nulls]
         self._any_case = pa.array([null.lower() for null in nulls], pa.string())
@@ -73,13 +77,14 @@ class CellReader:
 
     def read(self, cells: pa.Array) -> tuple[pa.Array, pa.Array | None]:
         """The values, and which cells are null there because they could not be read, if any are."""
+        ambiguity, self._ambiguous = self.parser.ambiguity, None
         if cells.type != pa.string():
             return self._convert(cells)
         if self._base == "text":
             return _trimmed(cells) if self._spelling.trim_text else cells, None
         data = bytes_of(cells)
         foreign = data.translate(None, self.parser.alphabet)
-        if not foreign.translate(None, self._null_bytes):
+        if not foreign.translate(None, self._null_bytes) and not ambiguity.is_unsettled:
             values = self.parser.quickly(self._without_nulls(cells, data, foreign), data)
             if values is None and not self._may_be_empty:
                 self._may_be_empty = True
@@ -90,9 +95,18 @@ class CellReader:
         encoded = cells.dictionary_encode()
         text = encoded.dictionary if self._spelling.strict else _trimmed(encoded.dictionary)
         text = only(pc.invert(pc.is_in(pc.utf8_lower(text), self._any_case)), text)
+        ambiguity.unreadable = None
         values = self.parser.carefully(text)
+        if ambiguity.unreadable is not None:
+            values = only(pc.invert(ambiguity.unreadable), values)
+            self._ambiguous = ambiguity.unreadable.take(encoded.indices).fill_null(False)
         unread = pc.and_(text.is_valid(), values.is_null())
         return values.take(encoded.indices), unread.take(encoded.indices) if unread.true_count else None
+
+    def complaint(self) -> str | pa.Array:
+        """Why the cells that were read last could not be: one reason for all, or one for each."""
+        usual = COMPLAINTS.get(self._base, "")
+        return usual if self._ambiguous is None else pc.if_else(self._ambiguous, self.parser.ambiguity.question, usual)
 
     def _without_nulls(self, cells: pa.Array, data: bytes, foreign: bytes) -> pa.Array:
         present = None

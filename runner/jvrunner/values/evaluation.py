@@ -1,6 +1,7 @@
 """Evaluates a type-checked expression over whole columns, keeping each row's error apart."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -11,11 +12,16 @@ from jvrunner.schema import Expression, ExpressionError
 from jvrunner.schema.checking import check
 from jvrunner.values.ambiguity import Ambiguity
 from jvrunner.values.arrays import ARROW_TYPES, as_base, only
-from jvrunner.values.cells import COMPLAINTS, CellReader, Spelling
+from jvrunner.values.cells import CellReader, Spelling
 from jvrunner.values.operators import OPERATORS, why_not
 
 _NO_ERROR = pa.scalar(None, pa.string())
 _STRICT = Spelling(null_values=(), strict=True)
+
+
+def spelling_of_casts(*, endless: bool) -> Spelling:
+    """How asDecimal and its like read text."""
+    return replace(_STRICT, rejects_ambiguous=endless)
 
 
 class Outcome(NamedTuple):
@@ -72,8 +78,9 @@ class Evaluator:
             case "asDate" if part.operands[0].type == "timestamp":
                 return _applied(lambda values: values.cast(pa.date32(), safe=False), operands)
             case cast if cast.startswith("as"):
-                values, unread = self._readers[id(part)].read(operands[0].values)
-                return Outcome(values, _first_error(operands[0].errors, _where(unread, COMPLAINTS.get(part.type, ""))))
+                reader = self._readers[id(part)]
+                values, unread = reader.read(operands[0].values)
+                return Outcome(values, _first_error(operands[0].errors, _where(unread, reader.complaint())))
         return _applied(OPERATORS[part.operator], operands, why_not(part.operator))
 
     def _choose(self, condition: Outcome, then: Outcome, otherwise: Outcome) -> Outcome:
@@ -125,7 +132,7 @@ def _applied(function: Callable[..., pa.Array], operands: list[Outcome], reason:
     return Outcome(values, errors)
 
 
-def _where(mask: pa.Array | None, reason: str) -> pa.Array | None:
+def _where(mask: pa.Array | None, reason: str | pa.Array) -> pa.Array | None:
     return None if mask is None or not mask.true_count else pc.if_else(mask, reason, _NO_ERROR)
 
 

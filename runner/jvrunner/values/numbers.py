@@ -94,9 +94,10 @@ class Numbers:
         if mark == ",":
             ambiguity.record(text, unclear)
         elif ambiguity.points == b"both" and ambiguity.given == "," and unclear.true_count:
-            raise Failure(
-                f"{ambiguity.subject}: the sheet has cells like 1.234 as numbers and as text; store all as numbers"
-            )
+            if not ambiguity.rejects:
+                problem = "the sheet has cells like 1.234 as numbers and as text; store all as numbers"
+                raise Failure(f"{ambiguity.subject}: {problem}")
+            ambiguity.reject(unclear)
         elif ambiguity.points != b"numbers":
             if ambiguity.points:
                 ambiguity.see(".", text, unclear)
