@@ -152,3 +152,27 @@ def test_a_wide_table_can_change_for_ever_and_keeps_its_grants(postgres):
         if prefix == "a":
             postgres.run("GRANT SELECT ON t TO PUBLIC")
     assert postgres.query("SELECT c599, has_table_privilege('public', 't', 'SELECT') FROM t") == [(1, True)]
+
+
+def test_a_second_key_that_others_refer_to_does_not_change_under_them(database):
+    database.run("""CREATE TABLE t (id bigint PRIMARY KEY, code text UNIQUE); INSERT INTO t VALUES (1, 'a'), (2, 'b');
+        CREATE TABLE child (id bigint REFERENCES t, code text REFERENCES t (code) ON UPDATE CASCADE);
+        INSERT INTO child VALUES (1, 'a'), (2, NULL)""")
+    assert "child" in database.failure({"id": [1, 2], "code": ["x", "b"]})
+    database.load({"id": [1, 2], "code": ["a", "y"]})
+    assert (database.rows(), database.rows("child")) == ([(1, "a"), (2, "y")], [(1, "a"), (2, None)])
+
+
+def test_a_table_with_a_deferred_key_can_gain_and_lose_columns(database):
+    database.run("""CREATE TABLE t (id bigint PRIMARY KEY, up bigint REFERENCES t DEFERRABLE INITIALLY DEFERRED, idle text);
+        INSERT INTO t VALUES (9, 9, '')""")
+    database.load({"id": [1, 2], "up": [2, 1], "new": ["a", "b"]})
+    assert database.rows() == [(1, 2, "a"), (2, 1, "b")]
+
+
+def test_a_role_that_may_make_no_tables_can_look_for_receipts_and_store_rows(postgres, clerk):
+    postgres.run("CREATE TABLE t (v bigint); GRANT INSERT ON t TO clerk")
+    with clerk.stream() as stream:
+        assert "permission denied" in str(stream.send({"v": [1]}, key=""))
+        stream.store({"v": [2]})
+    assert postgres.rows() == [(2,)]

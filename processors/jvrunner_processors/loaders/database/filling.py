@@ -4,7 +4,7 @@ Rows go in by the chunk. A chunk that fails is tried in pieces, and a piece that
 stays in proportion to the rows however many of them are bad.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import pyarrow as pa
@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from jvrunner_processors.loaders.database.columns import admit, new_types, without_idle_columns
 from jvrunner_processors.loaders.database.load import Load
 from jvrunner_processors.loaders.database.rows import Faults, Rows, untyped_where_emptied
-from jvrunner_processors.loaders.database.sql import Refused
 from jvrunner_processors.loaders.database.table import Inserter, Table
 
 PIECE_ROWS = 500
@@ -43,7 +42,7 @@ def _fill_in_bulk(table: Table, load: Load) -> bool:
             table.extend(types)
         return table.inserter(load, first.batch.schema).insert_bulk()
 
-    succeeded = _succeeds(table, insert)
+    succeeded = table.connection.succeeds(insert)
     table.forget_layout()
     return succeeded
 
@@ -100,15 +99,8 @@ def _has_types(left: Rows, rows: Rows, names: Iterable[str]) -> bool:
 
 def _sift(table: Table, inserter: Inserter, rows: Rows, faults: Faults) -> None:
     rows = inserter.screen(rows, faults)
-    if not rows or _succeeds(table, partial(inserter.insert_all, rows)):
+    if not rows or table.connection.succeeds(partial(inserter.insert_all, rows)):
         return
     for piece in rows.pieces(PIECE_ROWS):
-        if len(piece) == len(rows) or not _succeeds(table, partial(inserter.insert_all, piece)):
+        if len(piece) == len(rows) or not table.connection.succeeds(partial(inserter.insert_all, piece)):
             faults.add(inserter.insert_each(piece))
-
-
-def _succeeds(table: Table, job: Callable[[], bool]) -> bool:
-    try:
-        return table.connection.attempt(job)
-    except Refused:
-        return False

@@ -35,6 +35,13 @@ class Connection(ABC):
             self._undo()
         return succeeded
 
+    def succeeds(self, job: Callable[[], bool]) -> bool:
+        """Like `attempt`, where the reason for a refusal does not matter."""
+        try:
+            return self.attempt(job)
+        except Refused:
+            return False
+
     def _undo(self) -> None:
         self.execute("ROLLBACK TO attempt")
         self.execute("RELEASE attempt")

@@ -80,6 +80,7 @@ class Database(Target, ABC, Generic[AnyTable]):
         if self._faults:
             for table in tables:
                 table.forget_layout()
+        self._faults = {load: Faults() for table in tables for load in table.staged()}
         for table in reversed(tables):
             if table.is_replaced() and table.exists():
                 make_way(table)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from jvrunner import Failure
-from jvrunner_processors.loaders.database.sql import Refused, definitions, sql_name
+from jvrunner_processors.loaders.database.sql import definitions, sql_name
 from jvrunner_processors.loaders.database.table import UNTYPED
 from jvrunner_processors.loaders.postgres.catalog import NO_TYPE_YET, Layout
 from jvrunner_processors.loaders.postgres.session import Session
@@ -18,11 +18,8 @@ def problem_with_column_name(session: Session, name: str) -> str | None:
         return "has a name that PostgreSQL does not allow"
     if len(name.encode()) > MOST_NAME_BYTES:
         return f"has a name that PostgreSQL would cut to {MOST_NAME_BYTES} bytes"
-    if not name.isascii():
-        try:
-            session.attempt(lambda: bool(session.execute("SELECT $1::text", [name])))
-        except Refused:
-            return "has a name that the encoding of the database cannot spell"
+    if not name.isascii() and not session.succeeds(lambda: bool(session.execute("SELECT $1::text", [name]))):
+        return "has a name that the encoding of the database cannot spell"
     return None
 
 

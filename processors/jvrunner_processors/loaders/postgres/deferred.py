@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 import pyarrow as pa
@@ -32,9 +33,11 @@ class Deferred:
         if not any(table.layout.has_triggers or table.layout.kind != "r" for table in self._tables):
             fill()
             return
-        for number in range(_ROUNDS):
-            if self._session.attempt(partial(self._round, fill, number)):
-                return
+        # The server refuses to alter a table, or to index it, while checks on it are waiting.
+        with suppress(Refused):
+            for number in range(_ROUNDS):
+                if self._session.attempt(partial(self._round, fill, number)):
+                    return
         self._session.execute("SET CONSTRAINTS ALL IMMEDIATE")
         fill()
 

@@ -5,7 +5,7 @@ import psycopg
 from jvrunner import Failure, Unavailable
 from jvrunner_processors.loaders.database.sql import Refused
 
-OUTAGES = ("08", "25", "40", "53", "55006", "55P03", "57", "58", "72")
+OUTAGES = ("08", "25", "40", "53", "55P03", "57", "58", "72")
 """The connection is lost, the server is a standby, a deadlock, no room, a lock, a shutdown, a failing disk."""
 NOT_THE_ROWS = (*OUTAGES, "0A", "2200H", "26", "28", "2B", "2D", "2F", "3", "42", "55", "F0", "HV", "XX")
 """Any other is taken for the row's fault, since a trigger may raise a code of its own."""

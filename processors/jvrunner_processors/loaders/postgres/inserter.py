@@ -19,9 +19,9 @@ _MOST_ROUNDS = 16
 
 
 class PostgresInserter(Inserter):
-    def __init__(self, session: Session, plan: Plan, load: Load, *, has_arbiter: bool) -> None:
+    def __init__(self, session: Session, plan: Plan, load: Load, *, has_arbiter: bool, is_new: bool) -> None:
         self._session, self._plan, self._load = session, plan, load
-        self._has_arbiter = has_arbiter
+        self._has_arbiter, self._is_new = has_arbiter, is_new
         layout = plan.layout
         self._can_copy = layout.kind in "rp" and not layout.has_policies and not layout.has_rules
 
@@ -45,7 +45,9 @@ class PostgresInserter(Inserter):
         if not self._passes_checks(columns):
             return False
         if plan.key:
-            return self._upsert(rows)
+            # In a new table the keys are likely to be new too, and COPY is several times as fast.
+            is_copied = self._is_new and self._session.succeeds(lambda: self._copy(columns) == len(rows))
+            return is_copied or self._upsert(rows)
         count = self._copy(columns) if self._can_copy else self._insert(columns)
         return count == len(rows) or not plan.counts_rows
 

@@ -1,6 +1,6 @@
 """Foreign keys: the rows that a replace must not delete, and the rows that break a deferred one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from jvrunner import Failure, quoted
@@ -23,6 +23,15 @@ class KeptRows:
         return (
             f"EXISTS (SELECT FROM {self.places} AS kept WHERE (kept.part, kept.place) = ({row}.tableoid, {row}.ctid))"
         )
+
+    def is_overwritten_by(self, values: Mapping[str, str]) -> str:
+        """Whether the row `parent` is old, has the key in `values`, and would keep all that others refer to."""
+        conditions = [f"parent.{sql_name(name)} = {values[name]}" for name in self.key]
+        for reference in self.references:
+            if set(reference.parent_columns) != set(self.key):
+                same = (f"parent.{sql_name(name)} = {values.get(name, 'NULL')}" for name in reference.parent_columns)
+                conditions.append(f"({' AND '.join(same)} OR NOT {_has_child(reference)})")
+        return " AND ".join([*conditions, self.is_old("parent")])
 
     def finish(self, session: Session) -> None:
         """Delete the rows that no new one has overwritten, unless others still refer to them."""

@@ -83,40 +83,31 @@ def _block(session: Session, plan: Plan, numbers: pa.Array, columns: Sequence[pa
 
 def _store(session: Session, plan: Plan) -> str:
     values = {name: f"jvrunner.v{index}" for index, name in enumerate(plan.names)}
-    insert = (
-        f"INSERT INTO {plan.table} ({sql_names(values)}) OVERRIDING SYSTEM VALUE VALUES ({', '.join(values.values())});"
-    )
+    given = ", ".join(values.values())
+    store = f"INSERT INTO {plan.table} ({sql_names(values)}) OVERRIDING SYSTEM VALUE VALUES ({given});"
     if plan.counts_rows:
-        insert += f" IF NOT FOUND THEN {_raise(session, SKIPPED)} END IF;"
+        store += f" IF NOT FOUND THEN {_raise(session, SKIPPED)} END IF;"
     if plan.key:
-        # Unlike ON CONFLICT, this does not check the defaults of the columns that it leaves alone.
-        has_key = _has(plan.key, values)
-        stored, given = ", ".join(f"stored.{sql_name(name)}" for name in values), ", ".join(values.values())
+        has_key = " AND ".join(f"stored.{sql_name(name)} = {values[name]}" for name in plan.key)
+        is_same = f"ROW({', '.join(f'stored.{sql_name(name)}' for name in values)})::text = ROW({given})::text"
         # A trigger may skip an update that would change nothing.
-        is_there = (
-            f"EXISTS (SELECT FROM {plan.table} AS stored WHERE {has_key} AND ROW({stored})::text = ROW({given})::text)"
-        )
-        insert = f"IF NOT {is_there} THEN {insert} END IF;"
-        changes = {name: value for name, value in values.items() if name not in plan.key}
-        if changes:
-            insert = _update_or(insert, plan, changes, has_key)
+        store = f"IF NOT EXISTS (SELECT FROM {plan.table} AS stored WHERE {has_key} AND {is_same}) THEN {store} END IF;"
+        # Unlike ON CONFLICT, this does not check the defaults of the columns that it leaves alone.
+        if changes := {name: value for name, value in values.items() if name not in plan.key}:
+            store = _update_or(store, f"{plan.table} AS stored", changes, has_key)
     if plan.kept and set(plan.kept.key) <= set(values):
         changes = {
             column.name: values.get(column.name, "DEFAULT")
             for column in plan.layout.columns.values()
             if not column.is_generated and not (column.is_identity and column.name in plan.kept.key)
         }
-        insert = _update_or(insert, plan, changes, f"{_has(plan.kept.key, values)} AND {plan.kept.is_old('stored')}")
-    return insert
+        store = _update_or(store, f"{plan.table} AS parent", changes, plan.kept.is_overwritten_by(values))
+    return store
 
 
-def _update_or(otherwise: str, plan: Plan, changes: dict[str, str], condition: str) -> str:
+def _update_or(otherwise: str, table: str, changes: dict[str, str], condition: str) -> str:
     assignments = ", ".join(f"{sql_name(name)} = {value}" for name, value in changes.items())
-    return f"UPDATE {plan.table} AS stored SET {assignments} WHERE {condition}; IF NOT FOUND THEN {otherwise} END IF;"
-
-
-def _has(key: Sequence[str], values: dict[str, str]) -> str:
-    return " AND ".join(f"stored.{sql_name(name)} = {values[name]}" for name in key)
+    return f"UPDATE {table} SET {assignments} WHERE {condition}; IF NOT FOUND THEN {otherwise} END IF;"
 
 
 def _raise(session: Session, message: str) -> str:

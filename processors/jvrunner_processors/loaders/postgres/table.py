@@ -29,6 +29,7 @@ class PostgresTable(Table):
         self.before_lookup: Callable[[], None] = lambda: None
         self.missing_parents: dict[catalog.Reference, str] = {}
         self.kept: KeptRows | None = None
+        self.is_new = False
         self.is_rewritten = False
         """Whether it has been given new, empty storage in this transaction."""
 
@@ -95,6 +96,7 @@ class PostgresTable(Table):
     def extend(self, types: Mapping[str, str]) -> None:
         if not self.exists():
             altering.create(self.connection, self.sql, types)
+            self.is_new = True
             self.forget_layout()
             return
         waiting = [name for name in types if name in self.columns()]
@@ -139,7 +141,7 @@ class PostgresTable(Table):
         columns = [self.layout.columns[name] for name in schema.names]
         checks = [*value_checks(schema, columns), *parent_checks(columns, self.missing_parents)]
         plan = Plan(self.sql, self.layout, columns, checks, key, self.kept)
-        return PostgresInserter(self.connection, plan, load, has_arbiter=has_arbiter)
+        return PostgresInserter(self.connection, plan, load, has_arbiter=has_arbiter, is_new=self.is_new)
 
     def beside(self, name: str) -> str:
         return f"{sql_name(self._schema)}.{sql_name(name)}"

@@ -1,6 +1,7 @@
 """A PostgreSQL database as a target. A transaction is open only from the lock to the commit."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -94,9 +95,12 @@ class PostgresDatabase(Database[PostgresTable]):
         self._connection.rollback()
         self._connection.begin(self._lock_seconds)
         self._lock([RECEIPTS])
-        for table in lacking:
-            table.open_ledger().create()
-        self._connection.execute("COMMIT")
+        # A role that may not make them can still look. The commit that needs them tries again, and says why it fails.
+        with suppress(Failure):
+            for table in lacking:
+                table.open_ledger().create()
+            self._connection.commit()
+        self._connection.rollback()
         for table in self.destinations():
             table.end_transaction()
         self.acquire_lock(self._lock_seconds)
@@ -108,7 +112,7 @@ class PostgresDatabase(Database[PostgresTable]):
     def _fill(self, tables: Sequence[PostgresTable]) -> None:
         def fill() -> None:
             for table in tables:
-                table.kept, table.is_rewritten = None, False
+                table.kept, table.is_new, table.is_rewritten = None, False, False
             self._fill_once(tables)
             for table in reversed(tables):
                 if table.kept:
