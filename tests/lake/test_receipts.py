@@ -1,6 +1,7 @@
 """What a measure remembers of the transactions that it has stored."""
 
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,14 @@ def test_a_look_up_reads_only_the_commits_since_the_last(project, monkeypatch):
         monkeypatch.setattr(Log, "actions", lambda log, version: read.add(version) or actions(log, version))
         assert ours.stored_receipts(["new", "r0"]) == {"new": "", "r0": ""}
     assert min(read) == 20
+
+
+def test_taking_in_a_receipt_does_not_go_through_the_others():
+    index = receipts.Index([Receipts(dict.fromkeys(map(str, range(20_000)), ""))])
+    began = time.thread_time()
+    for n in range(1000):
+        index.add(Receipts({f"new{n}": ""}))
+    assert time.thread_time() - began < 0.5
 
 
 def test_a_run_that_was_idle_learns_of_what_the_log_has_forgotten_since(project, hasty):

@@ -43,6 +43,8 @@ class Feed:
         positions = batch.schema.get_all_field_indices(name)
         timed = batch.set_column(positions[0], name, time) if positions else batch.append_column(name, time)
         *rejections, rows = faults.split(traced_like(timed, batch))
+        if all(kind == stored_type(kind) for kind in rows.schema.types):
+            return rows, rejections
         rows, altered = storable(rows, stored_type)
         return rows, rejections + altered
 

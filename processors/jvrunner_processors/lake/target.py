@@ -37,6 +37,7 @@ class MeasureTarget(Target):
         self._lock = ExitStack()
         self._lock_seconds: float | None = None
         """Set while the lock has yet to be taken, since the measure had no folder."""
+        self._locked_snapshot: Snapshot | None = None
         self._writing: Writing | None = None
         self._receipts = Receipts()
         self._draft: Draft | None = None
@@ -80,8 +81,7 @@ class MeasureTarget(Target):
     def acquire_lock(self, seconds: float) -> None:
         self._lock_seconds = seconds
         with suppress(FileNotFoundError):
-            self._lock.enter_context(self._measure.writing(seconds))
-            self._lock_seconds = None
+            self._take_lock(seconds)
 
     def stored_receipts(self, keys: Collection[str] | None = None) -> Mapping[str, str]:
         return self._stored.look_up(self._latest(), keys)
@@ -95,7 +95,7 @@ class MeasureTarget(Target):
             return
         if self._lock_seconds is not None:
             self._measure.folder.mkdir(parents=True, exist_ok=True)
-            self._lock.enter_context(self._measure.writing(self._lock_seconds))
+            self._take_lock(self._lock_seconds)
             if self.stored_receipts(receipts):
                 raise Unavailable("another run has just stored some of the same")
         self._draft = self._drafted()
@@ -104,6 +104,7 @@ class MeasureTarget(Target):
         try:
             while self._draft and not self._draft.publish():
                 self._draft.discard()
+                self._locked_snapshot = None
                 self._draft = self._drafted()
         except Exception as error:
             raise NotCommitted(str(error)) from error
@@ -120,7 +121,7 @@ class MeasureTarget(Target):
     def abort(self) -> None:
         if self._draft:
             self._draft.discard()
-        self._writing = self._draft = None
+        self._writing = self._draft = self._locked_snapshot = None
         self._lock.close()
         with suppress(OSError):  # What stays goes when the run ends.
             self._scratch.clear()
@@ -129,8 +130,13 @@ class MeasureTarget(Target):
         self._upkeep.close()
         self._scratch.close()
 
+    def _take_lock(self, seconds: float) -> None:
+        self._lock.enter_context(self._measure.writing(seconds))
+        self._lock_seconds, self._locked_snapshot = None, self._measure.log.latest()
+
     def _latest(self) -> Snapshot:
-        snapshot = self._measure.log.latest()
+        """Under the lock only another tool can commit, which shows when the draft is published."""
+        snapshot = self._locked_snapshot or self._measure.log.latest()
         # A key or a wider type may have a commit rewrite the whole measure.
         self.answers_within = _LEAST_SECONDS + snapshot.size // _BYTES_A_SECOND
         return snapshot

@@ -92,8 +92,6 @@ class Draft:
             for folder in measure.folder.parents[:2]:
                 sync(folder)
         for part in self.change.added:
-            # A sweep tells from this time that the file is too new to be a killed run's.
-            os.utime(part.path)
             os.link(part.path, placed := measure.folder / part.path.name)
             self._unpublished.append(placed)
         if self.change.added or self._version == 0:

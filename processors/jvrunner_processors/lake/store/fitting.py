@@ -122,6 +122,8 @@ def with_offered(schema: pa.Schema, stored: int, offered: dict[str, pa.DataType]
 
     A finite table also adds the columns that have a type but no value.
     """
+    if endless and len(schema) == stored:
+        return schema
     fields = {field.name: field for field in schema}
     result = [fields.pop(name) for name in schema.names[:stored]]
     spellings = {name.lower(): name for name in schema.names}

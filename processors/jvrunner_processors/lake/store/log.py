@@ -22,6 +22,8 @@ from jvrunner_processors.lake.store.disk import Scratch
 from jvrunner_processors.lake.store.snapshot import Action, Snapshot
 
 _ENTRY = re.compile(r"(\d{20})\.(json|checkpoint\.parquet)")
+_RECENT_COMMITS = 128
+_SMALL_COMMIT_BYTES = 2**14
 
 
 class Entries(NamedTuple):
@@ -38,6 +40,8 @@ class Log:
         self.table, self.folder = table, table / "_delta_log"
         self._snapshot = Snapshot(table)
         self._stamp: tuple[int, int] | None = None
+        self._recent: dict[int, list[Action]] = {}
+        """The newest small commits, which are read again for their receipts and their tombstones."""
         self._reading = threading.Lock()
 
     def latest(self) -> Snapshot:
@@ -51,7 +55,7 @@ class Log:
             return self._keep(self._loaded())
 
     def actions(self, version: int) -> list[Action]:
-        return [json.loads(line) for line in self.commit_file(version).read_bytes().splitlines() if line.strip()]
+        return self._recent.get(version) or _parsed(self._read(version))
 
     def entries(self) -> Entries:
         try:
@@ -94,9 +98,18 @@ class Log:
                     path_of(each).unlink(missing_ok=True)
 
     def commit_file(self, version: int) -> Path:
-        return self.folder / f"{version:020}.json"
+        return Path(self._commit_name(version))
+
+    def _commit_name(self, version: int) -> str:
+        """Each query and each commit looks at the log, and making a `Path` takes longer than the look."""
+        return f"{self.folder}/{version:020}.json"
+
+    def _read(self, version: int) -> bytes:
+        with open(self._commit_name(version), "rb", buffering=0) as file:  # noqa: PTH123
+            return file.readall()
 
     def _loaded(self) -> Snapshot:
+        self._recent = {}
         commits, checkpoints = self.entries()
         snapshot = Snapshot(self.table)
         if checkpoints:
@@ -109,7 +122,11 @@ class Log:
     def _replayed(self, snapshot: Snapshot) -> Snapshot:
         with suppress(FileNotFoundError):
             while True:
-                snapshot = snapshot.after(self.actions(snapshot.version + 1), snapshot.version + 1)
+                text = self._read(version := snapshot.version + 1)
+                snapshot = snapshot.after(actions := _parsed(text), version)
+                self._recent.pop(version - _RECENT_COMMITS, None)
+                if len(text) <= _SMALL_COMMIT_BYTES:
+                    self._recent[version] = actions
         return snapshot
 
     def _keep(self, snapshot: Snapshot) -> Snapshot:
@@ -120,9 +137,13 @@ class Log:
     def _stamp_of(self, version: int) -> tuple[int, int] | None:
         """Tells a commit from its namesake in a table that was deleted and made anew."""
         with suppress(FileNotFoundError, NotADirectoryError):
-            status = self.commit_file(version).stat()
+            status = os.stat(self._commit_name(version))  # noqa: PTH116
             return status.st_ino, status.st_mtime_ns
         return None
 
     def _checkpoint(self, version: int) -> Path:
         return self.folder / f"{version:020}.checkpoint.parquet"
+
+
+def _parsed(commit: bytes) -> list[Action]:
+    return [json.loads(line) for line in commit.splitlines() if line.strip()]

@@ -75,17 +75,21 @@ class Part:
 
     def read(self, schema: pa.Schema) -> pa.Table:
         """Those columns of `schema` that it has."""
-        with pq.ParquetFile(self.path) as file:
+        with self._open() as file:
             return conformed(file.read(schema.names, use_threads=False), schema)
 
     def widens_to(self, wider: pa.Field) -> bool:
         """Whether its values of that field would stay exact in that type."""
         if wider not in self._widens:
-            with pq.ParquetFile(self.path) as file:
+            with self._open() as file:
                 table = file.read([wider.name], use_threads=False)
             has_field = wider.name in table.schema.names
             self._widens[wider] = not (has_field and loses_any(table[wider.name], wider.type))
         return self._widens[wider]
+
+    def _open(self) -> pq.ParquetFile:
+        # Reading ahead is for object stores, and takes a third of the time for a small file.
+        return pq.ParquetFile(self.path, pre_buffer=False)
 
     @cached_property
     def _statistics(self) -> dict[str, Any]:

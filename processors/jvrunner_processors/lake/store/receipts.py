@@ -39,10 +39,10 @@ class Index:
             self.add(each)
 
     def add(self, receipts: Receipts) -> None:
-        for key in receipts.keys() & self.notes.keys():
-            self._remove(key)
-        self.notes.update(receipts.items())
-        self._sources.update(dict.fromkeys(receipts, receipts.source))
+        for key, note in receipts.items():
+            if key in self.notes:
+                self._remove(key)
+            self.notes[key], self._sources[key] = note, receipts.source
         self._counts[receipts.source] += len(receipts)
         if self._counts[receipts.source] > 1.5 * KEPT_RECEIPTS:
             keys = [key for key, source in self._sources.items() if source == receipts.source]
