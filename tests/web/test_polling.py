@@ -173,11 +173,15 @@ def test_two_polls_of_one_url_keep_their_receipts_apart(project, feed, other):
         assert stored(project) == [1, 1]
 
 
-def test_so_do_two_pipelines(project, feed):
-    for name in ("a.ttl", "b.ttl", "a.ttl"):
-        with running(project, chain(*feed.source(), loader()), name=name):
+def test_a_poll_that_is_edited_or_moved_does_not_store_its_answer_again(project, feed):
+    header = 'jvm:headers ( [ jvm:name "User-Agent" ; jvm:value "ours" ] )'
+    for name, more in (("a.ttl", ""), ("b.ttl", ""), ("b.ttl", header)):
+        with running(project, chain(*feed.source(more), loader()), name=name):
             feed.serve(ONE)
-    assert stored(project) == [1, 1]
+    assert stored(project) == [1]
+    with running(project, chain(*feed.source(header), loader()), name="b.ttl"):
+        feed.serve(TWO)
+    assert stored(project) == [1, 2]
 
 
 def test_a_new_token_does_not_make_the_answer_new(project, feed):

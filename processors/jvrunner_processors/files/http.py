@@ -21,7 +21,8 @@ class HttpExtractor(HttpProperties, Processor):
     async def run(self) -> None:
         client = Client(self.url, self.http_options(follow_redirects=self.follow_redirects))
         if self.every:
-            receipts = PollReceipts(self.get_identity("url", "headers", "username"), self.url)
+            identity = self.get_identity("url", "headers", "username")
+            receipts = PollReceipts(identity, self.get_identity("url", in_any_file=True), self.url)
             await Poller(self, client, self.every, receipts, self._send_saved).run()
         else:
             await self._stream(Download(client))

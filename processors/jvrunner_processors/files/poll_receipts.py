@@ -1,6 +1,7 @@
 """Tells from the destinations' receipts whether a polled answer is new.
 
-A receipt is "poll SOURCE NUMBER DIGEST". The number grows with each answer, so one that comes back later is new again.
+A receipt is "poll SOURCE NUMBER URL DIGEST". The number grows with each answer, so one that comes back later is new
+again. A source that has no receipts yet may be one that was edited, so it goes on from those for its URL.
 """
 
 import hashlib
@@ -8,38 +9,47 @@ from collections.abc import Collection, Sequence
 
 
 class PollReceipts:
-    def __init__(self, identity: str, url: str) -> None:
-        self._prefix = _prefix(identity)
-        self._url_prefix = _prefix(url)
-        """Version 0.1 named a source by its URL alone. Such receipts count where there is no other."""
+    def __init__(self, identity: str, url_identity: str, url: str) -> None:
+        self._prefix = f"poll {_short(identity)} "
+        self._url_tag = _short(url_identity)
+        self._first_format_prefix = f"poll {_short(url)} "
+        self._inherited: set[str] | None = None
+        """The receipts for its URL as it started. Later ones are those of another pipeline."""
         self._last_sent = ""
-        self._is_in_doubt = False
+        self._is_uncertain = False
 
     def for_answer(self, digest: str, stored: Sequence[Collection[str]]) -> str | None:
         """The receipt to send the answer with, or None if every destination has it as its newest."""
+        if self._inherited is None:
+            self._inherited = {receipt for receipts in stored for receipt in receipts if self._is_for_url(receipt)}
         newest = [self._newest(receipts) for receipts in stored] or [self._last_sent]
-        if not self._is_in_doubt and all(receipt.endswith(digest) for receipt in newest):
+        if not self._is_uncertain and all(receipt.endswith(digest) for receipt in newest):
             return None
         latest = max([*newest, self._last_sent], key=lambda receipt: (_number(receipt), receipt.endswith(digest)))
         # Those that have it already skip it by this receipt.
         if latest.endswith(digest):
             return latest
-        return f"{self._prefix}{_number(latest) + 1:020} {digest}"
+        return f"{self._prefix}{_number(latest) + 1:020} {self._url_tag} {digest}"
 
     def note_stored(self, receipt: str) -> None:
-        self._last_sent, self._is_in_doubt = receipt, False
+        self._last_sent, self._is_uncertain = receipt, False
 
-    def note_doubt(self, receipt: str) -> None:
+    def note_unknown_outcome(self, receipt: str) -> None:
         """A destination may hold that answer though it has no receipt for it."""
-        self._last_sent, self._is_in_doubt = receipt, True
+        self._last_sent, self._is_uncertain = receipt, True
 
     def _newest(self, receipts: Collection[str]) -> str:
         own = [receipt for receipt in receipts if receipt.startswith(self._prefix)]
-        return max(own or (receipt for receipt in receipts if receipt.startswith(self._url_prefix)), default="")
+        inherited = [receipt for receipt in self._inherited or () if receipt in receipts]
+        return max(own or inherited, key=_number, default="")
+
+    def _is_for_url(self, receipt: str) -> bool:
+        is_tagged = receipt.startswith("poll ") and f" {self._url_tag} " in receipt
+        return is_tagged or receipt.startswith(self._first_format_prefix)
 
 
-def _prefix(name: str) -> str:
-    return f"poll {hashlib.sha256(name.encode()).hexdigest()[:16]} "
+def _short(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:16]
 
 
 def _number(receipt: str) -> int:

@@ -102,7 +102,7 @@ class Poller:
                 review = await transaction.review()
         except TransactionFailed as failure:
             if failure.maybe_stored:
-                self._receipts.note_doubt(receipt)
+                self._receipts.note_unknown_outcome(receipt)
             raise
         if review.is_skipped:
             self._refused_digest = saved.digest

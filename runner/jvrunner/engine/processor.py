@@ -59,11 +59,11 @@ class Processor:
         """What the summary calls this processor."""
         return self._jvrunner_context.name
 
-    def get_identity(self, *properties: str) -> str:
+    def get_identity(self, *properties: str, in_any_file: bool = False) -> str:
         """Text that tells this processor from others, and stays the same while the rest of its pipeline is edited.
 
-        It holds the name of the pipeline's file, the values of `properties` less their secrets, and the processor's
-        rank among those of its kind that have the same.
+        It holds the values of `properties` less their secrets, the processor's rank among those of its kind that
+        have the same, and, unless it is to hold `in_any_file`, the name of the pipeline's file.
         """
         context = self._jvrunner_context
 
@@ -72,7 +72,8 @@ class Processor:
 
         ours = described(context.step)
         alike = sorted(name for name, step in context.pipeline.steps.items() if described(step) == ours)
-        return f"{context.pipeline.path.name} {ours} {alike.index(context.step.name)}"
+        file = "" if in_any_file else context.pipeline.path.name
+        return f"{file} {ours} {alike.index(context.step.name)}"
 
     def redact(self, text: str) -> str:
         """The text with the pipeline's secrets masked. The runner does this itself to errors, logs and rejects."""
