@@ -51,8 +51,9 @@ def test_families_use_only_the_public_api():
     assert [(str(path), part) for path in files for part in imports(path, RUNNER) if part not in PUBLIC] == []
 
 
-def test_the_runner_imports_no_family():
-    assert [(str(path), family) for path in RUNNER.rglob("*.py") for family in imports(path, PROCESSORS)] == []
+def test_families_do_not_import_each_other():
+    found = [(path, family) for path in PROCESSORS.rglob("*.py") for family in imports(path, PROCESSORS)]
+    assert [(str(path), family) for path, family in found if family != part_of(path, PROCESSORS)] == []
 
 
 def test_the_runner_names_no_family_and_no_processor():
@@ -62,7 +63,7 @@ def test_the_runner_names_no_family_and_no_processor():
     compound = [name for name in processors if sum(map(str.isupper, name)) > 1]
     names = re.compile(
         rf"(?:jvm[:#]|JVM\.|JVM\[.)(?:{'|'.join(processors)})\b|\b(?:{'|'.join(compound)})\b"
-        r"|(?i:\b(?:jayvee|lake|sparql|r2rml|rml)\b)"
+        rf"|{PROCESSORS.name}|(?i:\b(?:jayvee|lake|sparql|r2rml|rml)\b)"
     )
     files = [path for path in (ROOT / "runner").rglob("*") if path.is_file() and "__pycache__" not in path.parts]
     assert [(str(path.relative_to(ROOT)), name) for path in files for name in names.findall(path.read_text())] == []
