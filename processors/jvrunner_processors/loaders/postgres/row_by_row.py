@@ -5,16 +5,19 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from jvrunner.rows import bytes_of
 from jvrunner_processors.loaders.database.rows import SKIPPED, Fault
 from jvrunner_processors.loaders.database.sql import sql_name, sql_names
 from jvrunner_processors.loaders.postgres.errors import NO_PRIVILEGE, NOT_THE_ROWS, OUTAGES, reason
 from jvrunner_processors.loaders.postgres.plan import Plan
 from jvrunner_processors.loaders.postgres.session import Session
+from jvrunner_processors.loaders.postgres.types import as_array
 
 _REPORT = "JV001"
 _CHECK_VIOLATION, _NOT_NULL_VIOLATION = "23514", "23502"
+_SURE_TYPES = {pa.int64(): "bigint", pa.float64(): "double precision", pa.bool_(): "boolean", pa.string(): "text"}
+"""Their values need no conversion that could fail."""
 
-# The values come as bytes, since a character that the server's encoding lacks would fail the whole statement.
 _BLOCK = """
 #variable_conflict use_column
 <<jvrunner>> DECLARE
@@ -55,15 +58,24 @@ def store_each(session: Session, plan: Plan, numbers: pa.Array, columns: Sequenc
 
 def _block(session: Session, plan: Plan, numbers: pa.Array, columns: Sequence[pa.Array]) -> str:
     arrays = [f"unnest(ARRAY{numbers.to_pylist()}::bigint[]) AS number"]
-    variables, conversions = [], []
-    for index, (values, column) in enumerate(zip(columns, plan.columns, strict=True)):
-        arrays.append(f"unnest('{{{_in_hex(values)}}}'::text[]) AS c{index}")
+    variables, conversions, values = [], [], {}
+    checked = {index for check in plan.checks for index in check.indices}
+    for index, (given, column) in enumerate(zip(columns, plan.columns, strict=True)):
+        is_ascii = given.type != pa.string() or bytes_of(given).isascii()
+        if is_ascii and index not in checked and _SURE_TYPES.get(given.type) == column.declared:
+            arrays.append(f"unnest({session.literal(as_array(given))}::{column.declared}[]) AS c{index}")
+            values[column.name] = f"jvrunner.given.c{index}"
+            continue
+        if is_ascii:
+            array, text = as_array(given), f"given.c{index}"
+        else:
+            # As text, a character that the server's encoding lacks would fail the whole statement.
+            array, text = _in_hex(given), f"convert_from(decode(given.c{index}, 'hex'), 'UTF8')"
+        arrays.append(f"unnest({session.literal(array)}::text[]) AS c{index}")
         # A variable starts as null, which a domain may forbid.
         variables.append(f"c{index} text; v{index} {column.unmodified}{'[]' if column.is_array else ''};")
-        conversions.append(
-            f"at_column := {index}; c{index} := convert_from(decode(given.c{index}, 'hex'), 'UTF8'); "
-            f"v{index} := c{index}::{column.declared};"
-        )
+        conversions.append(f"at_column := {index}; c{index} := {text}; v{index} := c{index}::{column.declared};")
+        values[column.name] = f"jvrunner.v{index}"
     checks = [
         f"at_column := {check.indices[0]}; IF NOT ({check.condition}) THEN {_raise(session, check.reason)} END IF;"
         for check in plan.checks
@@ -73,7 +85,7 @@ def _block(session: Session, plan: Plan, numbers: pa.Array, columns: Sequence[pa
         arrays=", ".join(arrays),
         conversions="\n".join(conversions),
         checks="\n".join(checks),
-        store=_store(session, plan),
+        store=_store(session, plan, values),
         outages="|".join(OUTAGES),
         not_the_rows="|".join(NOT_THE_ROWS),
         no_policy=f"SQLSTATE != '{NO_PRIVILEGE}'" if plan.layout.has_policies else "true",
@@ -81,8 +93,7 @@ def _block(session: Session, plan: Plan, numbers: pa.Array, columns: Sequence[pa
     )
 
 
-def _store(session: Session, plan: Plan) -> str:
-    values = {name: f"jvrunner.v{index}" for index, name in enumerate(plan.names)}
+def _store(session: Session, plan: Plan, values: dict[str, str]) -> str:
     given = ", ".join(values.values())
     store = f"INSERT INTO {plan.table} ({sql_names(values)}) OVERRIDING SYSTEM VALUE VALUES ({given});"
     if plan.counts_rows:
@@ -115,8 +126,7 @@ def _raise(session: Session, message: str) -> str:
 
 
 def _in_hex(values: pa.Array) -> str:
-    texts = values.cast(pa.string()).cast(pa.binary()).to_pylist()
-    return ",".join("NULL" if text is None else f'"{text.hex()}"' for text in texts)
+    return as_array(pa.array([None if text is None else text.encode().hex() for text in values.to_pylist()]))
 
 
 def _first_column_of(session: Session, plan: Plan, constraint: str) -> str | None:

@@ -2,8 +2,7 @@
 
 import sqlite3
 import string
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,18 +37,24 @@ class SQLiteConnection(Connection):
         return self._open
 
     def open(self, path: Path, seconds: float, *, create: bool = False) -> None:
-        with _worded():
+        try:
             uri = f"{path.as_uri()}?mode={'rwc' if create else 'rw'}"
             self._open = sqlite3.connect(uri, timeout=seconds, isolation_level=None, uri=True)
+        except sqlite3.Error as error:
+            raise _worded(error) from None
 
     def execute(self, statement: str, parameters: Sequence[object] = ()) -> list[Any]:
-        with _worded():
+        try:
             return self.raw.execute(statement, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise _worded(error) from None
 
     def change(self, statement: str, each: Iterable[Sequence[object]]) -> int:
         """Run it with each of the parameters. Returns how many rows it has changed, not counting its triggers."""
-        with _worded():
+        try:
             return self.raw.executemany(statement, each).rowcount
+        except sqlite3.Error as error:
+            raise _worded(error) from None
 
     def literal(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
@@ -75,14 +80,10 @@ def fold(name: str) -> str:
     return name.translate(_LOWER_CASE)
 
 
-@contextmanager
-def _worded() -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in _OUTAGES:
-            raise Unavailable(str(error)) from None
-        if code == sqlite3.SQLITE_MISMATCH:
-            raise NoRowid(str(error)) from None
-        raise (Refused if code in _REFUSALS else Failure)(str(error)) from None
+def _worded(error: sqlite3.Error) -> Failure:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in _OUTAGES:
+        return Unavailable(str(error))
+    if code == sqlite3.SQLITE_MISMATCH:
+        return NoRowid(str(error))
+    return Refused(str(error)) if code in _REFUSALS else Failure(str(error))

@@ -79,8 +79,10 @@ class SQLiteInserter(Inserter):
         faults = []
         columns_by_reason: dict[str, str | None] = {}
         for number, values in zip(rows.numbers.to_pylist(), self._tuples(rows), strict=True):
+            insert_one = partial(self._insert_one, insert, update, values)
             try:
-                if not self._connection.attempt(partial(self._insert_one, insert, update, values)):
+                # A statement that fails undoes itself, but not always what its triggers have done.
+                if not (self._connection.attempt(insert_one) if self._has_triggers else insert_one()):
                     faults.append(Fault(number, None, SKIPPED))
             except NoRowid:
                 faults.append(Fault(number, self._primary_key, "is not an integer, which the primary key must be"))
@@ -115,6 +117,11 @@ class SQLiteInserter(Inserter):
     def _tuples(self, rows: Rows) -> Iterator[tuple[object, ...]]:
         columns = (as_text(rows.batch[name]) if name in self._as_text else rows.batch[name] for name in self._names)
         return zip(*(column.to_pylist() for column in columns), strict=True)
+
+    @cached_property
+    def _has_triggers(self) -> bool:
+        query = "SELECT 1 FROM main.sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE"
+        return bool(self._connection.execute(query, [self._layout.name]))
 
     @cached_property
     def _primary_key(self) -> str:
