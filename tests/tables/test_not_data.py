@@ -49,6 +49,7 @@ DATA = {
     "maintenance\nplanned work\n": 1,
     "Under maintenance\nyes\nno\n": 2,
     "id,under maintenance\n": 0,
+    "site, planned maintenance\nA, in May\n": 1,
     "<TICKER>,<DATE>\nA,20240101\n": 1,
     "<head>,<body>\na,b\n": 1,
     'id,page\n1,"\n<html><body>x</body></html>"\n': 1,

@@ -18,6 +18,7 @@ from jvrunner.web import Refusal
 MOST_EXPANSION = 8
 """How many times the largest body the rows of a request may take in memory."""
 
+_SMALL_BYTES = 1024
 _FORMATS = {
     "application/json": "json",
     "application/x-ndjson": "jsonl",
@@ -41,6 +42,11 @@ def format_of(media_type: str) -> str | None:
         return _FORMATS.get(media_type)
     taken = "application/json, application/x-ndjson, text/csv or application/vnd.apache.arrow.stream"
     raise Refusal(415, f"the body must be {taken}, not {media_type}")
+
+
+def is_quick_to_read(body: bytes, kind: str | None) -> bool:
+    """Whether reading it takes less than handing it to a thread. A few bytes of Arrow can unpack to many."""
+    return len(body) <= _SMALL_BYTES and (kind or _shown_format(body)) != "arrow"
 
 
 def read_body(

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -11,7 +12,7 @@ from jvrunner import Rejection
 from jvrunner.formats.reading import TableReading
 from jvrunner.web import Refusal
 from jvrunner_processors.streams.backlog import Backlog
-from jvrunner_processors.streams.bodies import format_of, read_body
+from jvrunner_processors.streams.bodies import format_of, is_quick_to_read, read_body
 from jvrunner_processors.streams.delivery import RETRY, Delivery
 from jvrunner_processors.streams.receipts import Receipt
 
@@ -46,7 +47,8 @@ class Intake:
     async def _answer(self, request: web.Request, kind: str | None, body: "_Body") -> web.Response:
         key, content = request.headers.get("Idempotency-Key"), await self._read(request, body)
         name = f"request {next(self._numbers)}"
-        delivery = await asyncio.to_thread(self._parse, name, content, kind, request.charset, key)
+        parse = partial(self._parse, name, content, kind, request.charset, key)
+        delivery = parse() if is_quick_to_read(content, kind) else await asyncio.to_thread(parse)
         return web.json_response(await self._backlog.deliver(delivery))
 
     async def _read(self, request: web.Request, body: "_Body") -> bytes:

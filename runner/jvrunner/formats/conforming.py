@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from jvrunner import Failure, Rejection
 from jvrunner.formats.headers import folded, require_columns
 from jvrunner.formats.new_columns import NewColumns
-from jvrunner.formats.typed import Typing, schema_of
+from jvrunner.formats.typed import Typing
 from jvrunner.rows import as_text, at_least_empty, traced_like
 from jvrunner.schema import RowType
 from jvrunner.values.ambiguity import settled
@@ -47,7 +47,7 @@ def conformed(
                 cells[column] = found[0] if len(found) == 1 else pc.coalesce(*map(as_text, found))
         return typing.apply(batch, cells, others)
 
-    for result in at_least_empty(settled(items, work, typing.ambiguities), schema_of(row_type)):
+    for result in at_least_empty(settled(items, work, typing.ambiguities), typing.schema):
         if isinstance(result, Rejection):
             seen.update(dict.fromkeys(filter(None, result.rows.schema.names)))
         yield result

@@ -59,7 +59,7 @@ def interpret(
         return typing.apply(batch, cells, new)
 
     rows = records(batches, layout, ragged=ragged, unnamed=unnamed)
-    yield from at_least_empty(settled(rows, work, typing.ambiguities), schema_of(row_type))
+    yield from at_least_empty(settled(rows, work, typing.ambiguities), typing.schema)
 
 
 def _undeclared(layout: Layout, positions: Mapping[str, int], row_type: RowType) -> dict[str, int]:

@@ -201,7 +201,9 @@ def _table(name: str, numbered: dict[int, Any], keys: Collection[str], declared:
     for key in keys or [NO_KEY]:
         is_numeric = declared.get(folded(key)) in ("integer", "decimal")
         columns[key] = _column([record.get(key) for record in records], is_numeric)
-    return traced(pa.record_batch(columns), name, pa.array(numbered.keys()))
+    first, last = next(iter(numbered)), next(reversed(numbered))
+    lines = first if last - first + 1 == len(numbered) else pa.array(numbered.keys())
+    return traced(pa.RecordBatch.from_arrays(list(columns.values()), list(columns)), name, lines)
 
 
 def _column(values: list[Any], numeric: bool) -> pa.Array:

@@ -9,7 +9,7 @@ _DOCUMENT = re.compile(
     r"""(?: \s* <!--.*?--> )*+ \s* < (?: [!?] \s* (?:doctype|xml|php) | (?:html|head|body) (?:\s|>(?![,;\t|])) )""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
-_BELOW_A_FEW_WORDS = re.compile(r'[^"]{0,1000}?^\s*<(?:!doctype html|html[\s>])', re.IGNORECASE | re.MULTILINE)
+_BELOW_A_FEW_WORDS = re.compile(r'[^"]{0,1000}?^[ \t]*<(?:!doctype html|html[\s>])', re.IGNORECASE | re.MULTILINE)
 _FIRST_TAG = re.compile(r"<(?:!--|[a-z][\w:-]*(?:\s[^<>]*)?/?>)", re.IGNORECASE)
 _MARKUP = re.compile(r"</\w|/>|-->|<\w+\s+[\w-]+\s*=")
 _END_OF_PART = re.compile(r"</(?:html|head|body)>\s*(?:<|\Z)", re.IGNORECASE)
@@ -51,6 +51,9 @@ def _is_part_of_a_page(start: str) -> bool:
 def _is_notice(lines: list[str]) -> bool:
     """Below a header that happens to read so, there would be cells rather than sentences."""
     if not lines or any(_DELIMITER.search(line) for line in lines) or not all(" " in line for line in lines[1:]):
+        return False
+    separators = {line.count(",") + line.count(";") for line in lines}
+    if len(lines) > 1 and len(separators) == 1 and 0 not in separators:
         return False
     if _STATUS_LINE.fullmatch(lines[0]):
         return len(lines) == 1 or " " in lines[0]

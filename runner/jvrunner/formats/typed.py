@@ -23,19 +23,20 @@ class Typing:
     """For one file, since each has its own conventions."""
 
     def __init__(self, row_type: RowType, spelling: Spelling, source: str, new_columns: NewColumns) -> None:
-        self._row_type, self._schema = row_type, schema_of(row_type)
+        self._row_type, self.schema = row_type, schema_of(row_type)
         self._source, self._new_columns, self._endless = source, new_columns, spelling.rejects_ambiguous
         self._readers = []
         for column in row_type.columns:
             mark, date_format = column.decimal_mark or spelling.decimal_mark, column.date_format or spelling.date_format
-            own = replace(spelling, decimal_mark=mark, date_format=date_format)
+            has_own = column.decimal_mark or column.date_format
+            own = replace(spelling, decimal_mark=mark, date_format=date_format) if has_own else spelling
             self._readers.append(CellReader(column.type.base, f'the column "{column.name}" of {source}', own))
         self.ambiguities = [reader.parser.ambiguity for reader in self._readers]
 
     def apply(self, batch: pa.RecordBatch, cells: Mapping[str, pa.Array], others: Mapping[str, pa.Array]) -> list[Any]:
         """The sound rows, and a rejection of the rest. The columns of `batch` are in `cells` if they are declared."""
         if not cells and batch.num_rows:
-            return [Rejection(batch, f"has none of the declared columns {quoted(self._schema.names[:10])}")]
+            return [Rejection(batch, f"has none of the declared columns {quoted(self.schema.names[:10])}")]
         faults, typed = Faults(batch, endless=self._endless), {}
         added = self._new_columns.passed_on(self._source, others, faults)
         for column, reader in zip(self._row_type.columns, self._readers, strict=True):
@@ -49,7 +50,7 @@ class Typing:
         faults.check_rows(self._row_type.constraints, typed)
         if self._endless and faults.wrong() is not None:
             added = {name: _untyped_if_null(faults.blanked(values)) for name, values in added.items()}
-        table = pa.record_batch({**typed, **added}) if added else pa.record_batch(list(typed.values()), self._schema)
+        table = pa.record_batch({**typed, **added}) if added else pa.record_batch(list(typed.values()), self.schema)
         return faults.split(traced_like(table, batch))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,10 +43,14 @@ class Booleans:
 
     def __init__(self, *, strict: bool) -> None:
         self.ambiguity = Ambiguity("", "")
+        self._strict = strict
+
+    @cached_property
+    def _words(self) -> pa.Array:
         pairs = [("true", "false")]
-        if not strict:
+        if not self._strict:
             pairs += [("1", "0"), ("yes", "no"), ("y", "n"), ("t", "f"), ("ja", "nein"), ("wahr", "falsch")]
-        self._words = pa.array([word for pair in pairs for word in pair])
+        return pa.array([word for pair in pairs for word in pair])
 
     def quickly(self, text: pa.Array, data: bytes) -> None:
         return None
@@ -70,10 +75,13 @@ class CellReader:
         self._ambiguous: pa.Array | None = None
         nulls = NULL_VALUES if spelling.null_values is None else spelling.null_values
         self._nulls = [(null, null.encode()) for null in nulls]
-        self._any_case = pa.array([null.lower() for null in nulls], pa.string())
         self._may_be_empty = False
         """Empty cells leave no bytes to tell by, so they are looked for only once a cast has failed."""
         self._null_bytes = "".join(nulls).encode()
+
+    @cached_property
+    def _any_case(self) -> pa.Array:
+        return pa.array([null.lower() for null, _ in self._nulls], pa.string())
 
     def read(self, cells: pa.Array) -> tuple[pa.Array, pa.Array | None]:
         """The values, and which cells are null there because they could not be read, if any are."""
@@ -124,6 +132,8 @@ class CellReader:
             return self.read(as_base(values, "text"))
         if given in ("integer", "decimal") and self._base != "text" and self._spelling.null_values:
             values = only(pc.invert(pc.is_in(as_text(values), self._any_case)), values)
+        if values.type == pa.float64() and self._base == "decimal" and not pc.is_finite(values).false_count:
+            return values, None
         if given == "decimal":
             values = only(pc.invert(pc.is_nan(numbers := as_base(values, "decimal"))), numbers)
         if (given, self._base) in ((self._base, self._base), ("integer", "decimal"), ("date", "timestamp")):

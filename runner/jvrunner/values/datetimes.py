@@ -34,6 +34,7 @@ _TIME = (
     r"[ \x{202F}]?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone>[01]\d):?(?P<zone_minute>[0-5]\d)?)?)?"
 )
 _NAIVE = pa.timestamp("us")
+_PROBED = 10
 
 
 class DateTimes:
@@ -53,8 +54,10 @@ class DateTimes:
         if not self._format:
             for kind in [self._type] if self._is_date else [self._type, _NAIVE]:
                 with suppress(pa.ArrowInvalid):
-                    text.drop_null()[:10].cast(kind)  # A cast goes on past its first failure, slowly.
-                    return text.cast(kind).cast(self._type)
+                    if len(text) > _PROBED:
+                        text.drop_null()[:_PROBED].cast(kind)  # A cast goes on past its first failure, slowly.
+                    values = text.cast(kind)
+                    return values if kind == self._type else values.cast(self._type)
         return None
 
     def carefully(self, text: pa.Array) -> pa.Array:
