@@ -1,11 +1,14 @@
 """Which Turtle file of a package says something of which term."""
 
+import json
+import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+import platformdirs
 import pyoxigraph as ox
 from rdflib import RDF, SH, URIRef
 from rdflib.term import Node
@@ -31,31 +34,44 @@ class Index:
         self.instances: defaultdict[Node, list[Node]] = defaultdict(list)
         self.faults: dict[Path, tuple[Diagnostic, ...]] = {}
         """Why a file cannot be read. What it says before its fault is in the index."""
-        for path in sorted(set(files)):
-            status = path.stat()
-            self._add(path, _summary(path, status.st_mtime_ns, status.st_size))
+        for path, summary in _summaries(sorted(set(files))).items():
+            self._add(path, summary)
 
     def _add(self, path: Path, summary: "_Summary") -> None:
         for term in summary.subjects:
-            self.defined[term].append(path)
+            self.defined[iri(term)].append(path)
         for term in summary.targets:
-            self.targeted[term].append(path)
+            self.targeted[iri(term)].append(path)
         for term, kind in summary.types:
-            self.instances[kind].append(term)
+            self.instances[iri(kind)].append(iri(term))
         if summary.faults:
-            self.faults[path] = summary.faults
+            self.faults[path] = tuple(summary.faults)
 
 
-@dataclass(frozen=True)
-class _Summary:
-    subjects: tuple[Node, ...]
-    targets: tuple[Node, ...]
-    types: tuple[tuple[Node, Node], ...]
-    faults: tuple[Diagnostic, ...]
+class _Summary(NamedTuple):
+    subjects: Sequence[str]
+    targets: Sequence[str]
+    types: Sequence[tuple[str, str]]
+    faults: Sequence[Diagnostic]
 
 
-@lru_cache(maxsize=1024)
-def _summary(path: Path, _modified: int, _size: int) -> _Summary:
+def _summaries(paths: list[Path]) -> dict[Path, _Summary]:
+    """Parsing all files would take a twentieth of a short run, so what they say is kept in the user's cache."""
+    versions = [(str(path), status.st_ctime_ns, status.st_size) for path in paths if (status := path.stat())]
+    cache = platformdirs.user_cache_path("jvrunner") / f"index-{zlib.crc32(repr(paths).encode()):08x}.json"
+    with suppress(OSError, ValueError):
+        cached_versions, cached = json.loads(cache.read_bytes())
+        if list(map(tuple, cached_versions)) == versions:
+            return {path: _Summary(*fields) for path, fields in zip(paths, cached, strict=True)}
+    summaries = {path: _summary(path) for path in paths}
+    if not any(summary.faults for summary in summaries.values()):
+        with suppress(OSError):
+            cache.parent.mkdir(parents=True, exist_ok=True)
+            cache.write_text(json.dumps([versions, list(summaries.values())]))
+    return summaries
+
+
+def _summary(path: Path) -> _Summary:
     faults: list[Diagnostic] = []
     try:
         statements = list(_quickly(path))
@@ -64,8 +80,8 @@ def _summary(path: Path, _modified: int, _size: int) -> _Summary:
         statements = list(_as_loaded(path, faults))
     subjects = dict.fromkeys(subject for subject, _, _ in statements if subject)
     targets = dict.fromkeys(value for _, predicate, value in statements if value and predicate in _TARGETS)
-    types = [(iri(s), iri(value)) for s, predicate, value in statements if s and value and predicate == _TYPE]
-    return _Summary(tuple(map(iri, subjects)), tuple(map(iri, targets)), tuple(types), tuple(faults))
+    types = [(s, value) for s, predicate, value in statements if s and value and predicate == _TYPE]
+    return _Summary(list(subjects), list(targets), types, faults)
 
 
 def _quickly(path: Path) -> Iterator[_Statement]:

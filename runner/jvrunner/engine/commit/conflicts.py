@@ -21,11 +21,12 @@ class Conflicts:
     def check(self, targets: Iterable[TargetInfo]) -> None:
         """Raises `RunFailed`. Each target is held against all that this run has shown so far."""
         for target in targets:
-            places = target.named_by_rows if target in self._checked else (*target.places, *target.named_by_rows)
+            known = target._replace(named_by_rows=())
+            places = target.named_by_rows if known in self._checked else (*target.places, *target.named_by_rows)
             for place in places:
                 for problem in self._problems(target, place):
                     raise RunFailed(problem, place.loaders[0], Cause.FATAL)
-            self._checked.add(target)
+            self._checked.add(known)
 
     def _problems(self, target: TargetInfo, place: Place) -> Iterator[str]:
         steps, streams = self._plan.pipeline.steps, self._streams(place)

@@ -1,14 +1,13 @@
 """What passes between the committer and the hosts, as plain values."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from jvrunner.channels.messages import Mark
 from jvrunner.engine.summary import RunFailed, Written
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     """What a commit covers: all that these endless sources feed or, with none, all that no endless source feeds."""
 
     sources: frozenset[str] = frozenset()
@@ -22,8 +21,7 @@ class Scope:
         return bool(streams & self.sources) if self.sources else not streams
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """A destination, as the committer needs to know it."""
 
     identity: str | None
@@ -33,14 +31,13 @@ class Place:
     named_by_rows: bool = False
 
 
-@dataclass(frozen=True)
-class TargetInfo:
+class TargetInfo(NamedTuple):
     host: str
     number: int
     title: str
     remote: bool
     places: tuple[Place, ...]
-    named_by_rows: tuple[Place, ...] = field(default=(), compare=False)
+    named_by_rows: tuple[Place, ...] = ()
 
     @property
     def lock_order(self) -> str:
@@ -63,8 +60,7 @@ class Counts:
         return Counts(self.seen + other.seen, self.rejected + other.rejected, self.sent + other.sent, could_empty)
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(NamedTuple):
     """What a processor has made of the open transaction."""
 
     counts: Counts

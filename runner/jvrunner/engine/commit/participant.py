@@ -92,7 +92,7 @@ class Participant:
     async def _describe(self, number: int) -> TargetInfo:
         enlistment = self._enlisted[number]
         found = await self._run(enlistment, "write", enlistment.places)
-        places = tuple(replace(place, title=self._redact(place.title)) for place in found)
+        places = tuple(place._replace(title=self._redact(place.title)) for place in found)
         title = self._redact(str(enlistment.target))
         self._known[number] = TargetInfo(self._host, number, title, enlistment.target.remote, places)
         return self._known[number]
@@ -102,7 +102,7 @@ class Participant:
         if not enlistment.staged or type(enlistment.target).named_by_rows is Target.named_by_rows:
             return target
         found = await self._run(enlistment, "write", enlistment.places_named_by_rows)
-        return replace(target, named_by_rows=tuple(replace(each, title=self._redact(each.title)) for each in found))
+        return target._replace(named_by_rows=tuple(each._replace(title=self._redact(each.title)) for each in found))
 
     async def _run(self, enlistment: Enlistment, verb: str, job: Callable[[], T]) -> T:
         try:

@@ -31,6 +31,7 @@ class StreamGroup:
         self._hosts = {source: hosts[plan.copies[source].host] for source in sorted(sources)}
         self._one_at_a_time = asyncio.Lock()
         self._last_outage = ""
+        self._has_recalled = False
         self.opened = asyncio.Event()
         """Set once its targets are known, as far as they can be reached."""
 
@@ -77,14 +78,16 @@ class StreamGroup:
 
     async def _recall(self, source: str, keys: tuple[str, ...] | None) -> object:
         try:
-            return await self._committer.recall(Scope(frozenset([source])), keys)
+            recalled = await self._committer.recall(Scope(frozenset([source])), keys)
         except RunFailed as failure:
             unavailable = failure.cause is Cause.OUTAGE
-            # A source asks for all receipts as it starts, and a target that fails even then is set up wrongly.
-            if failure.cause is Cause.FATAL or (keys is None and not unavailable):
+            # A target that is there, and has never answered this, is set up wrongly.
+            if failure.cause is Cause.FATAL or not (unavailable or self._has_recalled):
                 raise
             self._report(failure)
             return TransactionFailed(str(failure), unavailable)
+        self._has_recalled = True
+        return recalled
 
     async def _transact(self, source: str, *, combined: bool) -> TransactionFailed | None:
         """From "begin" on. Returns the answer to the last request."""
