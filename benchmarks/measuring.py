@@ -51,7 +51,11 @@ class Result:
         if self.theirs is None:
             return f"| {self.work} | {self.ours} | | | |"
         speed = self.theirs.seconds / self.ours.seconds
-        target = "" if self.target is None else f"{self.target:.2f}x" + " **missed**" * (speed < self.target)
+        target = ""
+        if self.target is not None:
+            target = f"{self.target:.2f}x"
+            if speed < self.target:
+                target += " **missed**"
         return f"| {self.work} | {self.ours} | {self.peer}: {self.theirs} | {speed:.2f}x | {target} |"
 
 
@@ -74,7 +78,7 @@ def once(command):
 
 
 def side_by_side(*commands, runs=3, before=lambda: None):
-    """The median of each command. They take turns, so that a busy moment hits all alike."""
+    """The median of each command. Their runs alternate, so that other load on the machine slows all alike."""
     timings = [[] for _ in commands]
     for _ in range(runs):
         for command, taken in zip(commands, timings, strict=True):

@@ -1,4 +1,4 @@
-"""Bare aiohttp between two processes: `count` POSTs of `size` bytes, `pause` seconds apart. Prints their median time."""
+"""Prints the median time of `count` POSTs of `size` bytes, `pause` seconds apart, between two aiohttp processes."""
 
 import asyncio
 import multiprocessing

@@ -39,14 +39,16 @@ def commands(times):
         "Reporter": [read, "[ a jvm:Reporter ]"],
         "Command, with Arrow": [read, '[ a jvm:Command ; jvm:command ( "cat" ) ; jvm:format "arrow" ]', DISCARD],
         "ArchiveInterpreter and FilePicker": [
-            f'[ a jvm:LocalFileExtractor ; jvm:filePath "{packed}" ] [ a jvm:ArchiveInterpreter ; jvm:archiveType "zip" ]',
+            f'[ a jvm:LocalFileExtractor ; jvm:filePath "{packed}" ]',
+            '[ a jvm:ArchiveInterpreter ; jvm:archiveType "zip" ]',
             '[ a jvm:FilePicker ; jvm:path "f.csv" ]',
             DISCARD,
         ],
         "the blocks that edit lines and cells": [
             text,
             "[ a jvm:TextRangeSelector ; jvm:lineTo 99999999 ] [ a jvm:TextLineDeleter ; jvm:lines ( 2 ) ]",
-            '[ a jvm:CSVInterpreter ] [ a jvm:CellRangeSelector ; jvm:select "A1:S*" ] [ a jvm:RowDeleter ; jvm:delete "row 2" ]',
+            '[ a jvm:CSVInterpreter ] [ a jvm:CellRangeSelector ; jvm:select "A1:S*" ]',
+            '[ a jvm:RowDeleter ; jvm:delete "row 2" ]',
             '[ a jvm:CellWriter ; jvm:at "A1" ; jvm:write "y" ] [ a jvm:ColumnDeleter ; jvm:delete "column A" ]',
             f"[ a jvm:TableInterpreter ; jvm:columns {as_columns(dict(list(flight_types().items())[1:]))} ]",
             DISCARD,

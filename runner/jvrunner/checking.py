@@ -8,8 +8,8 @@ from rdflib import Graph
 
 from jvrunner.diagnostics import Diagnostic, InvalidPipeline
 from jvrunner.graph import describe
-from jvrunner.graph.borrowing import borrowing_rdflib
 from jvrunner.graph.description import Description
+from jvrunner.graph.rdflib_settings import rdflib_settings
 from jvrunner.pipeline import Pipeline
 from jvrunner.pipeline.build import build_pipeline
 from jvrunner.planning import placement_faults
@@ -37,13 +37,13 @@ class Checked:
             raise InvalidPipeline(self.diagnostics)
         return self.built
 
-    @borrowing_rdflib()
+    @rdflib_settings()
     def report(self) -> str:
         others = [found for found in self.description.diagnostics if found not in self.from_shacl]
         return turtle_report(self.description, self.shacl, others)
 
 
-@borrowing_rdflib()
+@rdflib_settings()
 def check(path: Path, parameters: Mapping[str, str], *, trust: bool = False) -> Checked:
     """Each stage goes on past the faults of the one before, so that all are reported at once.
 

@@ -140,8 +140,8 @@ class _Record:
     def _times(self, node: ox.NamedNode, started: float | None, ended: float | None) -> None:
         for predicate, seconds in (("prov:startedAtTime", started), ("prov:endedAtTime", ended)):
             if seconds:
-                moment = datetime.fromtimestamp(seconds, UTC).isoformat()
-                self._add(node, predicate, ox.Literal(moment, datatype=_term("xsd:dateTime")))
+                timestamp = datetime.fromtimestamp(seconds, UTC).isoformat()
+                self._add(node, predicate, ox.Literal(timestamp, datatype=_term("xsd:dateTime")))
 
     def _add(self, subject: ox.NamedNode, predicate: str, *values: Value) -> None:
         said = self._statements.setdefault(subject, {})

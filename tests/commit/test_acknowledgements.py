@@ -25,7 +25,7 @@ from stores import Measure, PostgresTable, Row, SQLiteTable
 RUNS = int(os.environ.get("JVRUNNER_RUNS", "6"))
 SEEDS = int(os.environ.get("JVRUNNER_SEEDS", "2"))
 ACTORS = (ROOT / "runner/jvrunner/testing/contract/actors.ttl").as_uri()
-RIVAL = "<https://w3id.org/conn/jvm/contract#Rival> ; <https://w3id.org/conn/jvm/contract#mishap>"
+FAULT_INJECTOR = "<https://w3id.org/conn/jvm/contract#FaultInjector> ; <https://w3id.org/conn/jvm/contract#fault>"
 COLUMNS = columns(time="timestamp", id="integer", amount="integer", text="text")
 # A lock costs seconds of waiting, so it is the rarest.
 EVENTS = {"calm": 2, "kill": 4, "kill within a commit": 4, "disconnect": 3, "restart": 3, "lock": 1}
@@ -121,9 +121,9 @@ class Machine:
                 if not filters:
                     chains.append(chain(source, store.loader))
             if event == "kill within a commit":
-                mishap = draw.choice(["kills before the commit", "kills after the commit", "kills after the commit"])
-                rival = f'[] a jvm:Pipeline ; jvm:chain ( {source} [ a {RIVAL} "{mishap}" ] ) .'
-                chains.insert(draw.randint(0, len(chains)), rival)
+                fault = draw.choice(["kills before the commit", "kills after the commit", "kills after the commit"])
+                injector = f'[] a jvm:Pipeline ; jvm:chain ( {source} [ a {FAULT_INJECTOR} "{fault}" ] ) .'
+                chains.insert(draw.randint(0, len(chains)), injector)
             parts += chains
         self.polls = draw.random() < 0.5
         if self.polls:

@@ -112,11 +112,13 @@ def test_rows(ask, commits, query):
 @settings(max_examples=12)
 @given(commits=commits, query=selections, kind=st.sampled_from([pa.int64(), pa.float64()]))
 def test_one_aggregate_for_each_group(ask, function, commits, query, kind):
-    expected = {
-        key: [[query.get("startDate", rows[0][0] if rows else None), aggregate(function, rows)]]
-        * (bool(rows) or function == "COUNT")
-        for key, rows in selected(commits, query).items()
-    }
+    expected = {}
+    for key, rows in selected(commits, query).items():
+        if rows or function == "COUNT":
+            time = query.get("startDate", rows[0][0] if rows else None)
+            expected[key] = [[time, aggregate(function, rows)]]
+        else:
+            expected[key] = []
     assert ask(commits, kind, query | {"aggregationFunction": function}) == paged(expected, query)
 
 

@@ -19,7 +19,7 @@ def stored(project, key=()):
 
 
 def test_receipts_keep_their_notes_also_without_rows(project, hasty):
-    notes = {f"r\n{n}": f"ü{n}" * (n % 2) for n in range(50)}
+    notes = {f"r\n{n}": f"ü{n}" if n % 2 else "" for n in range(50)}
     with target(project / "lake") as into:
         for key, note in notes.items():
             commit(into, Receipts({key: note}, "source"))

@@ -27,12 +27,15 @@ def test_the_examples_on_a_page(project, page):
     shutil.copytree(ROOT / "pipelines", project / "pipelines", ignore=shutil.ignore_patterns("out"))
     project.pipeline(chain("jvm:Range ; jvm:end 3", "jvm:Reporter"))
     for language, name, code in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
-        code = PREFIXES * (language == "turtle" and "@prefix jvm:" not in code) + code
+        if language == "turtle" and "@prefix jvm:" not in code:
+            code = PREFIXES + code
         if name:
             project.write(name, code)
         elif language in ("turtle", "jayvee"):
             # The reader brings the files and parameters, and the rest of the pipeline if there is no chain.
-            left_open = {"file", "missing-parameter", *["missing-channel"] * ("jvm:chain" not in code)}
+            left_open = {"file", "missing-parameter"}
+            if "jvm:chain" not in code:
+                left_open.add("missing-channel")
             faults = jvrunner.validate(project.write("example.ttl" if language == "turtle" else "example.jv", code))
             assert [fault for fault in faults if fault.kind not in left_open] == []
         elif language in ("sh", "python"):

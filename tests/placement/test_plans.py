@@ -48,7 +48,10 @@ def test_workers_keep_together_what_must_or_should_be(project):
     [
         (chain("jvm:Range ; jvm:end 1 ; jvm:replicas 2", "jvm:Reporter"), "it is a source"),
         (chain("jvm:Range ; jvm:end 1", f'{SQLITE} "t" ; jvm:replicas 2'), "all of its input"),
-        (chain("jvm:Range ; jvm:end 1", "jvm:CSVInterpreter ; jvm:replicas 2", "jvm:Reporter"), "cannot be dealt out"),
+        (
+            chain("jvm:Range ; jvm:end 1", "jvm:CSVInterpreter ; jvm:replicas 2", "jvm:Reporter"),
+            "cannot be split among",
+        ),
         (
             '<a> a jvm:Range ; jvm:end 1 ; jvm:host "x" . <b> a jvm:Reporter ; jvm:host "y" .'
             + channel("a", "b", "jvm:MemoryChannel"),

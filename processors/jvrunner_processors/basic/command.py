@@ -14,6 +14,7 @@ from jvrunner.formats.lines import as_lines
 from jvrunner.formats.pieces import as_stream
 
 MAX_LINE_BYTES = 2**28
+_END_OF_ARROW_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _STDERR_BYTES = 4000
 
 
@@ -49,8 +50,10 @@ class Command(Processor):
 
     def _check(self, code: int) -> None:
         if code not in self.success_codes:
-            said = self._stderr.decode(errors="replace").strip()
-            raise Failure(f"{self.command[0]} {how_it_ended(code)}" + f", saying:\n{said}" * bool(said))
+            message = f"{self.command[0]} {how_it_ended(code)}"
+            if said := self._stderr.decode(errors="replace").strip():
+                message += f", saying:\n{said}"
+            raise Failure(message)
 
     async def _keep_last(self, stderr: asyncio.StreamReader) -> None:
         async for data in _chunks(stderr):
@@ -76,9 +79,13 @@ class Command(Processor):
 
         started = False
         async for table in tables(self.get_reader()):
-            schema, started = [] if started else [table.schema], True
-            yield b"".join(part.serialize() for part in (*schema, *table.to_batches()))
-        yield b"\xff\xff\xff\xff\0\0\0\0" * started
+            parts = table.to_batches()
+            if not started:
+                parts.insert(0, table.schema)
+                started = True
+            yield b"".join(part.serialize() for part in parts)
+        if started:
+            yield _END_OF_ARROW_STREAM
 
     async def _read_lines(self, stdout: asyncio.StreamReader) -> None:
         rest = bytearray()

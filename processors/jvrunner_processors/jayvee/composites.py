@@ -41,7 +41,11 @@ def _between(composite: Composite, first: Token, last: Token) -> list[Token]:
     following, way = dict(links), [first]
     while way[-1] in following:
         way.append(following.pop(way[-1]))
-    return way[1:-1] if way[-1] == last and len(set(way)) == len(way) == len(links) + 1 else []
+    has_loop = len(set(way)) < len(way)
+    uses_all_links = len(way) == len(links) + 1
+    if way[-1] != last or has_loop or not uses_all_links:
+        return []
+    return way[1:-1]
 
 
 def check_nesting(description: Description, composites: list[Binding]) -> None:

@@ -74,8 +74,13 @@ def _add_comments(description: Description, path: Path, lines: list[_Line]) -> N
         if not ahead:
             closing += text
         elif target := written.get(ahead[-1]):
-            (target.beside if ahead[-1] == number and not alone else target.above).extend(text)
-    lines += [_Line(""), *(_Line(f"# {each}".rstrip()) for each in closing)] if closing else []
+            if ahead[-1] == number and not alone:
+                target.beside.extend(text)
+            else:
+                target.above.extend(text)
+    if closing:
+        lines.append(_Line(""))
+        lines.extend(_Line(f"# {each}".rstrip()) for each in closing)
 
 
 class _Writer:

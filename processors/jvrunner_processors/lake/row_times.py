@@ -58,7 +58,7 @@ def _from_text(text: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Whether 03/04/2024 is in March or April is for a declared column to say."""
     is_number = pc.and_not(matching(text, _NUMBER), matching(text, _COMPACT_DATE))
     spelled = only(pc.invert(pc.or_(is_number, matching(text, _DAY_FIRST_OR_MONTH_FIRST))), text)
-    moments, _ = CellReader("timestamp", "", Spelling()).read(spelled)
-    times = pc.coalesce(_from_milliseconds(only(is_number, text).cast(pa.float64())), moments)
+    timestamps, _ = CellReader("timestamp", "", Spelling()).read(spelled)
+    times = pc.coalesce(_from_milliseconds(only(is_number, text).cast(pa.float64())), timestamps)
     may_be_finer = pc.match_substring_regex(text, r"[.,]\d{4}").true_count
     return times, matching(text, _BELOW_MICROSECONDS) if may_be_finer else None

@@ -34,11 +34,15 @@ def guard_json(chunks: Iterable[bytes]) -> Iterator[bytes]:
     for chunk in chunks:
         plain = re.sub(rb"(?s)\\.", b"", unfinished + chunk)
         pieces = plain.split(b'"')
-        steps = array("b", b"".join(pieces[in_string::2]).translate(_STEPS, _NOT_BRACKETS))
+        outside_strings = pieces[1::2] if in_string else pieces[::2]
+        steps = array("b", b"".join(outside_strings).translate(_STEPS, _NOT_BRACKETS))
         if max(accumulate(steps, initial=depth)) > MAX_DEPTH:
             raise refusal(_TOO_DEEP)
-        depth, in_string = depth + sum(steps), in_string ^ (len(pieces) % 2 == 0)
-        unfinished = b"\\" * plain.endswith(b"\\")
+        depth += sum(steps)
+        quotes = len(pieces) - 1
+        if quotes % 2:
+            in_string = not in_string
+        unfinished = b"\\" if plain.endswith(b"\\") else b""
         yield chunk
 
 
@@ -62,7 +66,9 @@ def guard_xml(chunks: Iterable[bytes]) -> Iterator[bytes]:
                 _check_prolog(prolog := prolog + chunk)
             # Following each element would double the time, so it is done where many more seem to open than close.
             deepens = chunk.count(b"<") - 2 * chunk.count(b"</") - chunk.count(b"/>") > MAX_DEPTH // 4
-            follow, depth = deepens or not in_root, depth * deepens
+            if not deepens:
+                depth = 0
+            follow = deepens or not in_root
             parser.StartElementHandler, parser.EndElementHandler = (enter, leave) if follow else (None, None)
             parser.Parse(chunk)
             yield chunk

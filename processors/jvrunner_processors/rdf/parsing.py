@@ -26,8 +26,9 @@ MAX_CONTEXT_BYTES = 2**27
 _HEAD_BYTES = 2**16
 _WEB_PAGE = re.compile(rb"(?is)(\s|<\?.*?\?>|<!--.*?-->)*+<(!doctype\s+html|html\s|html>\s*<(head|body))")
 _NO_BASE = "x-relative:/"
-"""JSON-LD drops what it says about a relative IRI in silence. Resolved against this, such IRIs show."""
+"""A JSON-LD parser silently drops statements with relative IRIs. With this base it keeps them to be refused."""
 _NEEDS_BASE = "set jvm:baseIri to what it is relative to"
+# pyoxigraph tells these errors apart by their text alone.
 _HINTS = {
     "No scheme found in an absolute IRI": ("it has a relative IRI", _NEEDS_BASE),
     "No LoadDocumentCallback": (
@@ -171,4 +172,4 @@ def _explain(name: str, error: Exception, reached: int) -> str:
         name += f":{line}"
     elif reached and isinstance(error, SyntaxError):
         name += f", near line {reached}"
-    return f"{name}: {problem}" + f"\n  {hint}" * bool(hint)
+    return f"{name}: {problem}\n  {hint}" if hint else f"{name}: {problem}"

@@ -54,8 +54,10 @@ class ShaclValidator(Processor):
         count, shown = await asyncio.to_thread(_findings, report, self.severity, shapes.prefixes)
         verdict = f"{name or 'its input'} does not conform ({counted(count, 'result')})"
         if self.on_violation == "fail":
-            hint = 'for all results, load its writer "report" and set jvm:onViolation "reject"'
-            raise Failure("\n  ".join([verdict, *shown, *[hint] * (count > len(shown))]))
+            lines = [verdict, *shown]
+            if count > len(shown):
+                lines.append('for all results, load its writer "report" and set jvm:onViolation "reject"')
+            raise Failure("\n  ".join(lines))
         for part in quads:
             await self.reject(part, f"{verdict}: {shown[0]}")
 
@@ -112,9 +114,14 @@ def _findings(report: Batches, severity: str, prefixes: dict[str, str]) -> tuple
         about = table.filter(pc.equal(table["subject"], result)).to_pylist()
         said = {row["predicate"][len(SH) + 1 : -1]: row["object"] for row in about}
         path = said.get("resultPath", "")
-        terms = [said["focusNode"], path * path.startswith("<"), said.get("value", "")[:100] * bool(path)]
+        terms = [said["focusNode"]]
+        # Any other path is a blank node, whose label would tell nothing.
+        if path.startswith("<"):
+            terms.append(path)
+        if path and "value" in said:
+            terms.append(said["value"][:100])
         message = said.get("resultMessage", "").rpartition('"')[0][1:].replace('\\"', '"')
-        place = " ".join(filter(None, terms))
+        place = " ".join(terms)
         shown.append(_abbreviated(f"{place}: {message or said['sourceConstraintComponent']}", prefixes))
     return len(results), shown
 

@@ -34,11 +34,9 @@ def new(name: Path) -> None:
         leave(f"{name} exists already", INVALID)
     if keyword.iskeyword(package) or package in (*sys.stdlib_module_names, "jvrunner", "tests"):
         package += "_plugin"
-    values = {
-        "package": package,
-        "project": package.replace("_", "-"),
-        "Class": kind + "Plugin" * keyword.iskeyword(kind),
-    }
+    if keyword.iskeyword(kind):
+        kind += "Plugin"
+    values = {"package": package, "project": package.replace("_", "-"), "Class": kind}
     for target, source in _FILES.items():
         path = name / Template(target).substitute(values)
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -28,7 +28,7 @@ class Backlog:
         else:
             self._waiting[delivery] = None
             self._wake.set()
-        if self._health.is_doubtful:
+        if self._health.is_degraded:
             await self._wait_briefly(delivery)
         await delivery.answered.wait()
         if isinstance(delivery.answer, Refusal):
@@ -56,6 +56,6 @@ class Backlog:
         with suppress(TimeoutError):
             async with asyncio.timeout(SECONDS_AFTER_AN_OUTAGE + delivery.rows / _ROWS_A_SECOND):
                 await delivery.answered.wait()
-        if self._health.is_doubtful:
+        if self._health.is_degraded:
             self._waiting.pop(delivery, None)
             delivery.fail(self._health.problem or "a target gives no answer")

@@ -23,7 +23,7 @@ class Health:
         self._is_asked = False
 
     @property
-    def is_doubtful(self) -> bool:
+    def is_degraded(self) -> bool:
         """A target that answers again may still freeze when it is written to."""
         return self.problem is not None or self._lost_since_commit
 

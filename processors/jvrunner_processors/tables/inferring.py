@@ -34,7 +34,7 @@ class InferredColumn:
     _given: str | None = None
 
     def __post_init__(self) -> None:
-        self._readers = {base: CellReader(base, "it stays text, as it", Spelling()) for base in _UNLIKE}
+        self._readers = {base: CellReader(base, self.name, Spelling()) for base in _UNLIKE}
 
     @property
     def base(self) -> str:
@@ -57,20 +57,21 @@ class InferredColumn:
                         break
                 else:
                     self._has_values |= values.null_count < len(values)
-            except Failure as failure:
-                self._ambiguity(base, failure)
+            except Failure:
+                self._rule_out_as_ambiguous(base)
 
     def conclude(self) -> None:
         for base, reader in list(self._readers.items()):
             try:
                 reader.parser.ambiguity.conclude()
-            except Failure as failure:
-                self._ambiguity(base, failure)
-        self.note *= self.base == "text"
+            except Failure:
+                self._rule_out_as_ambiguous(base)
+        if self.base != "text":
+            self.note = ""
 
-    def _ambiguity(self, base: str, failure: Failure) -> None:
-        del self._readers[base]
-        self.note = str(failure).replace("as it:", "as")
+    def _rule_out_as_ambiguous(self, base: str) -> None:
+        reader = self._readers.pop(base)
+        self.note = f"it stays text, as {reader.parser.ambiguity.reason}"
 
 
 @dataclass

@@ -111,8 +111,8 @@ class Listener:
         body = await request.content.read()
         match request.headers.get("Jvrunner-Kind", "data"):
             case "data":
-                parcel = await _compute(len(body), request.content_type == ARROW, decode, request.content_type, body)
-                return lambda: feed.put(parcel)
+                packet = await _compute(len(body), request.content_type == ARROW, decode, request.content_type, body)
+                return lambda: feed.put(packet)
             case "mark":
                 mark = Mark(**json.loads(body))
                 return lambda: feed.mark(mark)
@@ -150,8 +150,8 @@ class Sender:
     async def _send_all(self, session: aiohttp.ClientSession) -> None:
         inbox = self._inbox
         while not inbox.ended:
-            if parcel := await inbox.take():
-                media_type, body = await _compute(parcel.weight, parcel.batches == len(parcel.messages), encode, parcel)
+            if packet := await inbox.take():
+                media_type, body = await _compute(packet.weight, packet.batches == len(packet.messages), encode, packet)
                 if len(body) > MAX_BODY_BYTES:
                     raise Failure(f"a message is larger than the {MAX_BODY_BYTES >> 20} MB that HTTP channels take")
                 await self._post(session, "data", body, media_type)

@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 
-from jvrunner.channels.messages import Mark, Parcel
+from jvrunner.channels.messages import Mark, Packet
 from jvrunner.channels.spill import Spill, Spilled
 
 CAPACITY = 8 * 2**20
@@ -31,7 +31,7 @@ class Inbox:
         self.drained = asyncio.Event()
         self.must_spill: Callable[[], bool] = lambda: False
         self.feeds: list[Feed] = []
-        self.entries: deque[Parcel | Spilled | Mark] = deque()
+        self.entries: deque[Packet | Spilled | Mark] = deque()
         self.weight = 0
         self.closed = False
         self.broken: str | None = None
@@ -64,22 +64,22 @@ class Inbox:
         coming = any(mark.source in feed.streams and not feed.ended for feed in self.feeds)
         return not self.closed and (coming or mark in self.entries)
 
-    async def take(self) -> Parcel | None:
+    async def take(self) -> Packet | None:
         """What waits before the next mark, up to a quarter of the capacity. Does not wait for more."""
         if self.broken:
             raise BrokenChannel(self.broken)
         entries = self.entries
-        if not entries or isinstance(parcel := entries[0], Mark):
+        if not entries or isinstance(packet := entries[0], Mark):
             return None
         entries.popleft()
-        if isinstance(parcel, Spilled):
-            return await self._spill.load(parcel)
-        while entries and isinstance(more := entries[0], Parcel) and parcel.weight + more.weight <= _MOST_AT_ONCE:
-            parcel.extend(more)
+        if isinstance(packet, Spilled):
+            return await self._spill.load(packet)
+        while entries and isinstance(more := entries[0], Packet) and packet.weight + more.weight <= _MOST_AT_ONCE:
+            packet.extend(more)
             entries.popleft()
-        self.weight -= parcel.weight
+        self.weight -= packet.weight
         self.drained.set()
-        return parcel
+        return packet
 
     def record(self) -> None:
         """Keep on disk all that arrives from now on, for `rewind`."""
@@ -98,11 +98,11 @@ class Inbox:
         self.drained.set()
         self.arrived.set()
 
-    def _put(self, parcel: Parcel) -> None:
+    def _put(self, packet: Packet) -> None:
         if self._history is not None:
-            self._history.append(self._spill.store(parcel.copy()))
-        self.entries.append(parcel)
-        self.weight += parcel.weight
+            self._history.append(self._spill.store(packet.copy()))
+        self.entries.append(packet)
+        self.weight += packet.weight
         self.arrived.set()
 
     async def _room(self) -> None:
@@ -115,13 +115,13 @@ class Inbox:
 
     async def _move_to_disk(self) -> None:
         # What was spilled before stands at the front, so the walk from the back is short.
-        tail: list[Parcel | Spilled | Mark] = []
+        tail: list[Packet | Spilled | Mark] = []
         while self.weight:
             entry = self.entries.pop()
-            if isinstance(entry, Parcel):
+            if isinstance(entry, Packet):
                 self.weight -= entry.weight
             tail.append(entry)
-        self.entries += (self._spill.store(e) if isinstance(e, Parcel) else e for e in reversed(tail))
+        self.entries += (self._spill.store(e) if isinstance(e, Packet) else e for e in reversed(tail))
         await self._spill.written()
 
     def _align(self) -> None:
@@ -158,9 +158,9 @@ class Feed:
     async def room(self) -> None:
         await self._inbox._room()
 
-    def put(self, parcel: Parcel) -> None:
-        if parcel.messages and not self.closed:
-            self._inbox._put(parcel)
+    def put(self, packet: Packet) -> None:
+        if packet.messages and not self.closed:
+            self._inbox._put(packet)
 
     def mark(self, mark: Mark) -> None:
         if not self.closed:

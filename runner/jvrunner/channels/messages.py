@@ -32,7 +32,7 @@ _TEXTUAL: dict[int, tuple[type, Callable[[Any], str], Callable[[str], object]]] 
 
 
 @dataclass(slots=True)
-class Parcel:
+class Packet:
     """Messages that travel together."""
 
     messages: list[Any]
@@ -47,16 +47,16 @@ class Parcel:
         """Its messages, with each row of a table counting as one."""
         return len(self.messages) - self.batches + self.rows
 
-    def extend(self, other: "Parcel") -> None:
+    def extend(self, other: "Packet") -> None:
         self.messages += other.messages
         self.weight += other.weight
         self.batches += other.batches
         self.rows += other.rows
         self.mutable |= other.mutable
 
-    def copy(self) -> "Parcel":
+    def copy(self) -> "Packet":
         messages = snapshot(self.messages)[0] if self.mutable else self.messages.copy()
-        return Parcel(messages, self.weight, self.batches, self.rows, self.mutable)
+        return Packet(messages, self.weight, self.batches, self.rows, self.mutable)
 
 
 @dataclass(frozen=True)
@@ -79,23 +79,23 @@ def size_of(table: Any) -> int:
     return size if size <= 32 * table.num_rows * table.num_columns else int(table.nbytes)
 
 
-def pack(messages: list[Any], size: int | None = None) -> Parcel:
-    """A parcel that owns `messages`. Lists and dicts are copied, so that memory acts as the wire does.
+def pack(messages: list[Any], size: int | None = None) -> Packet:
+    """A packet that owns `messages`. Lists and dicts are copied, so that memory acts as the wire does.
 
     `size` is the length that they had on the wire, if that is where they come from.
     """
     weight = OVERHEAD * len(messages)
     if _all_integers(messages) or (kinds := set(map(type, messages))) <= FIXED:
-        return Parcel(messages, weight)
+        return Packet(messages, weight)
     if kinds <= SIZED:
-        return Parcel(messages, weight + (size or sum(map(len, messages))))
+        return Packet(messages, weight + (size or sum(map(len, messages))))
     batches = list(filter(is_batch, messages)) if kinds - FIXED - SIZED - {dict, list} else []
     rows = sum(batch.num_rows for batch in batches)
     if len(batches) == len(messages):
-        return Parcel(messages, weight + (size or sum(map(size_of, batches))), len(batches), rows)
+        return Packet(messages, weight + (size or sum(map(size_of, batches))), len(batches), rows)
     if size is None:
         messages, size = snapshot(messages)
-    return Parcel(messages, weight + size, len(batches), rows, mutable=True)
+    return Packet(messages, weight + size, len(batches), rows, mutable=True)
 
 
 def snapshot(value: object) -> tuple[Any, int]:
@@ -104,14 +104,14 @@ def snapshot(value: object) -> tuple[Any, int]:
     return _from_msgpack(body), len(body)
 
 
-def encode(parcel: Parcel) -> tuple[str, bytes | memoryview]:
+def encode(packet: Packet) -> tuple[str, bytes | memoryview]:
     """The media type and the body."""
-    if parcel.batches == len(parcel.messages):
-        return ARROW, _write_batches(parcel.messages)
-    return MSGPACK, _to_msgpack(parcel.messages)
+    if packet.batches == len(packet.messages):
+        return ARROW, _write_batches(packet.messages)
+    return MSGPACK, _to_msgpack(packet.messages)
 
 
-def decode(media_type: str, body: bytes) -> Parcel:
+def decode(media_type: str, body: bytes) -> Packet:
     messages = _read_batches(body) if media_type == ARROW else _from_msgpack(body)
     if not isinstance(messages, list):
         raise ValueError("the body is not an array of messages")

@@ -8,7 +8,7 @@ from typing import Any
 
 from jvrunner.channels.batch_size import BatchSize
 from jvrunner.channels.inbox import Inbox
-from jvrunner.channels.messages import Mark, Parcel, is_batch
+from jvrunner.channels.messages import Mark, Packet, is_batch
 
 
 class Reader:
@@ -90,13 +90,13 @@ class Reader:
             await asyncio.sleep(0)
         while self._offset >= len(self._held):
             self._held, self._offset = [], 0
-            if parcel := await inbox.take():
+            if packet := await inbox.take():
                 siblings.has_taken = True
-                siblings.count += parcel.count
-                siblings.tabular |= parcel.batches > 0
+                siblings.count += packet.count
+                siblings.tabular |= packet.batches > 0
                 if siblings.by_source is not None:
-                    siblings.by_source.update(_by_source(parcel))
-                self._held = parcel.messages
+                    siblings.by_source.update(_by_source(packet))
+                self._held = packet.messages
             elif inbox.mark and not pass_marks:
                 return False
             elif await siblings.pass_mark(self):
@@ -224,11 +224,11 @@ class Readers:
         return mark
 
 
-def _by_source(parcel: Parcel) -> Counter[str]:
-    counts = Counter({"": len(parcel.messages) - parcel.batches})
-    if parcel.batches:
+def _by_source(packet: Packet) -> Counter[str]:
+    counts = Counter({"": len(packet.messages) - packet.batches})
+    if packet.batches:
         from jvrunner.rows import source_of
 
-        for batch in filter(is_batch, parcel.messages):
+        for batch in filter(is_batch, packet.messages):
             counts[source_of(batch)] += batch.num_rows
     return counts

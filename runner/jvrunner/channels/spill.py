@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import IO
 
-from jvrunner.channels.messages import Parcel, decode, encode
+from jvrunner.channels.messages import Packet, decode, encode
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,15 @@ class Spill:
         self._file: IO[bytes] | None = None
         self._last: Spilled | None = None
 
-    def store(self, parcel: Parcel) -> Spilled:
-        self._last = Spilled(self._thread.submit(self._write, parcel))
+    def store(self, packet: Packet) -> Spilled:
+        self._last = Spilled(self._thread.submit(self._write, packet))
         return self._last
 
     async def written(self) -> None:
         if self._last:
             await asyncio.shield(asyncio.wrap_future(self._last.place))
 
-    async def load(self, spilled: Spilled) -> Parcel:
+    async def load(self, spilled: Spilled) -> Packet:
         return await asyncio.wrap_future(self._thread.submit(self._read, spilled))
 
     def close(self) -> None:
@@ -39,14 +39,14 @@ class Spill:
             self._thread.submit(lambda: self._file and self._file.close())
         self._thread.shutdown(wait=False)
 
-    def _write(self, parcel: Parcel) -> tuple[str, int, int]:
+    def _write(self, packet: Packet) -> tuple[str, int, int]:
         self._file = self._file or tempfile.TemporaryFile(prefix="jvrunner-")  # noqa: SIM115 (`close` does)
-        media_type, body = encode(parcel)
+        media_type, body = encode(packet)
         place = media_type, self._file.tell(), self._file.write(body)
         self._file.flush()
         return place
 
-    def _read(self, spilled: Spilled) -> Parcel:
+    def _read(self, spilled: Spilled) -> Packet:
         media_type, offset, length = spilled.place.result()
         assert self._file
         return decode(media_type, os.pread(self._file.fileno(), length, offset))

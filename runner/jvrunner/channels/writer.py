@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from jvrunner.channels.batch_size import BatchSize
 from jvrunner.channels.inbox import CAPACITY
-from jvrunner.channels.messages import FIXED, OVERHEAD, SIZED, Mark, Parcel, is_batch, pack, snapshot
+from jvrunner.channels.messages import FIXED, OVERHEAD, SIZED, Mark, Packet, is_batch, pack, snapshot
 
 _MOST_AT_ONCE = CAPACITY // OVERHEAD // 4
 
@@ -20,7 +20,7 @@ class Outlet(Protocol):
     @property
     def space(self) -> int: ...
     async def room(self) -> None: ...
-    def put(self, parcel: Parcel) -> None: ...
+    def put(self, packet: Packet) -> None: ...
     def mark(self, mark: Mark) -> None: ...
     def end(self) -> None: ...
     def abort(self, reason: str) -> None: ...
@@ -100,12 +100,12 @@ class Outbox:
             raise TypeError(f"send_many takes a list of messages, not one {type(messages).__name__}")
         rest = iter(messages)
         while some := list(islice(rest, _MOST_AT_ONCE)):
-            parcel = pack(some)
-            if parcel.batches and not self._traces_rows:
-                parcel.messages = [_untraced(m) if is_batch(m) else m for m in parcel.messages]
+            packet = pack(some)
+            if packet.batches and not self._traces_rows:
+                packet.messages = [_untraced(m) if is_batch(m) else m for m in packet.messages]
             await self._room()
             self._flush()
-            self._deliver(parcel)
+            self._deliver(packet)
             await asyncio.sleep(0)
 
     def mark(self, mark: Mark) -> None:
@@ -169,15 +169,15 @@ class Outbox:
             self._pending = []
             self._batch_size.end(weight // OVERHEAD)
             try:
-                self._deliver(Parcel(messages, weight, mutable=weight > OVERHEAD * len(messages)))
+                self._deliver(Packet(messages, weight, mutable=weight > OVERHEAD * len(messages)))
             except Exception as error:  # This may be a callback of the loop, with nobody to raise to.
                 self._error = error
 
-    def _deliver(self, parcel: Parcel) -> None:
-        self.count += parcel.count
-        self.tabular |= parcel.batches > 0
+    def _deliver(self, packet: Packet) -> None:
+        self.count += packet.count
+        self.tabular |= packet.batches > 0
         for outlet in self.outlets:
-            outlet.put(parcel if outlet is self.outlets[-1] else parcel.copy())
+            outlet.put(packet if outlet is self.outlets[-1] else packet.copy())
 
 
 def _untraced(batch: Any) -> Any:

@@ -39,7 +39,8 @@ class Taps:
             return cls(pipeline)
         # A step of a composite, or of one of several pipelines, answers to each part of its name.
         names = {name: {name, *re.split("[./]", name)} for name in pipeline.steps}
-        known, wanted = set().union(*names.values()), {each.strip() for each in (targets or "").split(",")} - {""}
+        known = set().union(*names.values())
+        wanted = {each.strip() for each in (targets or "").split(",")} - {""}
         for unknown in sorted(wanted - known):
             leave(f'-dt names "{unknown}", which is no processor' + did_you_mean(unknown, known, '"'), INVALID)
         taps = cls(pipeline, ROWS_SHOWN[granularity or "peek"])
@@ -87,5 +88,9 @@ def _shown(messages: list[Any], limit: int) -> Iterator[str]:
 
 
 def _cell(value: object) -> str:
-    text = "∅" if value is None else str(value).lower() if isinstance(value, bool) else printable(str(value))
+    if value is None:
+        return "∅"
+    if isinstance(value, bool):
+        return str(value).lower()
+    text = printable(str(value))
     return text if len(text) <= _CELL_WIDTH else text[: _CELL_WIDTH - 1] + "…"

@@ -115,7 +115,8 @@ def _plugin_files(copies: list[Copy], pickled: bytes) -> dict[Path, bytes]:
     folders = {module.parent for copy in copies if isinstance(module := copy.step.implementation.module, Path)}
     folders |= jvrunner_folders.folders_in(pickled)
     packages = [marker.parent for folder in folders for marker in folder.glob("*/__init__.py")]
-    found = [*(p for f in folders for p in f.glob("*.py")), *(p for f in packages for p in f.rglob("*.py"))]
+    found = [path for folder in folders for path in folder.glob("*.py")]
+    found += [path for package in packages for path in package.rglob("*.py")]
     return {path: path.read_bytes() for path in found}
 
 

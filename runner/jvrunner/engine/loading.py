@@ -63,7 +63,11 @@ def _disagreements(kind: type[Processor], step: Step) -> Iterator[tuple[str, str
         yield f"needs {quoted(extra)}, which the declaration lacks", "add an sh:property with that sh:name"
     wanted = _plain_types(kind)
     for name, value in _arguments(kind, step).items():
-        if (types := wanted.get(name)) and not isinstance(value, (*types, int) if float in types else types):
+        types = wanted.get(name)
+        if not types:
+            continue
+        accepted = (*types, int) if float in types else types
+        if not isinstance(value, accepted):
             found = "Path" if isinstance(value, Path) else type(value).__name__
             hint = "add sh:maxCount 1 to its shape" if found == "list" else "change the annotation or the sh:datatype"
             yield f'takes "{name}" as {types[0].__name__}, but the declaration gives it a {found}', hint

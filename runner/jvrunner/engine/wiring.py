@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Coroutine, Mapping
 from typing import TYPE_CHECKING, Any
 
-from jvrunner.channels.dealer import Dealer
 from jvrunner.channels.inbox import BrokenChannel, Feed, Inbox
+from jvrunner.channels.partitioner import Partitioner
 from jvrunner.diagnostics import Failure
 from jvrunner.engine.context import Context
 from jvrunner.engine.failures import failure_of
@@ -45,7 +45,7 @@ class Wiring:
                 outlets[route.producer, channel].append(feed)
         for (producer, channel), feeds in outlets.items():
             keys = pipeline.steps[channel.consumer].placement.partition_by
-            outlet = feeds[0] if len(feeds) == 1 else Dealer(feeds, keys)
+            outlet = feeds[0] if len(feeds) == 1 else Partitioner(feeds, keys)
             self._contexts[producer].outboxes[channel.writer].outlets.append(outlet)
         for context in self._contexts.values():
             if context.readers.streams:

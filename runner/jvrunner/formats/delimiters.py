@@ -21,12 +21,13 @@ def find_delimiter(name: str, sample: str, quote: str, wanted: Collection[str] =
             if len(naming) == 1:
                 return naming[0]
     lines = re.split(r"\r\n?|\n", _without_quoted(sample, quote))
-    lines = [
-        line for line in lines[: -1 if len(sample) >= SAMPLE_CHARACTERS and len(lines) > 1 else None] if line.strip()
-    ]
+    if len(sample) >= SAMPLE_CHARACTERS and len(lines) > 1:
+        lines.pop()  # The sample may end in the middle of this line.
+    lines = [line for line in lines if line.strip()]
     present = [each for each in CANDIDATES if any(each in line for line in lines)]
     counts = {line.count(",") for line in lines}
-    if len(counts) == 1 and 0 not in counts and not any(each in lines[0] for each in CANDIDATES[1:]):
+    has_regular_commas = len(counts) == 1 and 0 not in counts
+    if has_regular_commas and not any(each in lines[0] for each in CANDIDATES[1:]):
         return ","
     if "," in present and not any(map(_HARD_COMMA.search, lines)):
         rivals = [each for each in present[1:] if 2 * sum(each in line for line in lines) >= len(lines)]

@@ -80,10 +80,10 @@ def find_layout(
     usual = Counter(map(len, sample)).most_common(1)[0][0] if sample else len(header or ())
     names = [""] * usual if header is None else header
     # A delimiter at the end of each row, or of the header alone, is no fault.
-    trailing = (
-        usual != len(names) and not any(_filled(row[len(names) :]) for row in sample) and not _filled(names[usual:])
-    )
-    widths = frozenset({len(names), usual} if trailing else {len(names)})
+    widths = frozenset({len(names)})
+    has_cells_without_names = any(_filled(row[len(names) :]) for row in sample)
+    if not has_cells_without_names and not _filled(names[usual:]):
+        widths |= {usual}
     return Layout(source, header, names, widths, sample), chain(_without_first(seen, top), batches)
 
 
@@ -119,16 +119,22 @@ def _named_row(source: str, rows: list[Row], wanted: Sequence[str]) -> int:
     try:
         require_columns(source, wanted, rows[best])
     except Failure as failure:
-        hint = "; if it has no header, set jvm:header false, and if its cells are split wrongly, jvm:delimiter"
-        raise Failure(f"{failure}{hint * (not most)}") from None
+        if most:
+            raise
+        hint = "if it has no header, set jvm:header false, and if its cells are split wrongly, jvm:delimiter"
+        raise Failure(f"{failure}; {hint}") from None
     return best
+
+
+def _first_filled(row: Row) -> int:
+    return next((position for position, cell in enumerate(row) if cell.strip()), 0)
 
 
 def _row_below_titles(rows: list[Row]) -> int:
     """A title has a cell or two at the left, where the table under it has more."""
     filled = [index for index, row in enumerate(rows) if _filled(row)] or [0]
     usual = sorted(_filled(rows[index]) for index in filled)[(len(filled) * 3) // 4]
-    left = min(next((n for n, cell in enumerate(rows[index]) if cell.strip()), 0) for index in filled)
+    left = min(_first_filled(rows[index]) for index in filled)
     for index in filled[:SEARCHED_ROWS]:
         row, count = rows[index], _filled(rows[index])
         repeats = len(set(row) - {""}) == 1 < count  # Merged cells

@@ -18,7 +18,7 @@ from jvrunner import Failure, Rejection, did_you_mean, quoted
 from jvrunner.channels.text import as_json, scalar_text
 from jvrunner.formats.conforming import NO_KEY
 from jvrunner.formats.headers import folded, positions_of
-from jvrunner.formats.message_columns import BEYOND_JSON, nests_beyond_json, typed_column
+from jvrunner.formats.message_columns import BEYOND_JSON, members_of, nests_beyond_json, typed_column
 from jvrunner.rows import traced
 from jvrunner.values.arrays import is_huge
 
@@ -112,10 +112,9 @@ def _records(name: str, value: Any, path: str | None, wanted: Collection[str] | 
             raise Failure(f'jvm:records leads to "{key}", which {name} lacks there{hint}')
         value = value[key]
     if isinstance(value, dict) and not path and wanted is not None:
-        lists = [key for key, each in value.items() if isinstance(each, list) and all(type(e) is dict for e in each)]
-        # An empty list may as well be the "errors" of an answer that has no data.
-        lists = [key for key in lists if value[key]]
-        if lists and not (wanted and len(positions_of(list(wanted), list(value))) == len(wanted)):
+        lists = [key for key, each in value.items() if _is_list_of_objects(each)]
+        is_itself_a_record = bool(wanted) and len(positions_of(list(wanted), list(value))) == len(wanted)
+        if lists and not is_itself_a_record:
             if len(lists) > 1:
                 raise Failure(f"{name} has the lists {quoted(lists)}; pick one with jvm:records")
             if not wanted:
@@ -226,9 +225,14 @@ def _has_three_decimals(value: object) -> bool:
     return type(value) in (float, Decimal) and re.fullmatch(r"-?\d+\.\d{3}", str(value)) is not None
 
 
+def _is_list_of_objects(value: Any) -> bool:
+    """An empty list does not count: it could be the "errors" of an answer that has no data."""
+    return isinstance(value, list) and len(value) > 0 and all(type(member) is dict for member in value)
+
+
 def _depth(value: Any) -> int:
     level, depth = [value], 0
-    while level := [v for c in level if isinstance(c, list | dict) for v in (c.values() if type(c) is dict else c)]:
+    while level := members_of(level):
         depth += 1
     return depth
 

@@ -29,9 +29,19 @@ def nests_beyond_json(values: Iterable[Any]) -> bool:
     while level:
         if not BEYOND_JSON.isdisjoint(map(type, level)):
             return True
-        containers = (each for each in level if isinstance(each, list | dict))
-        level = [member for each in containers for member in (each.values() if isinstance(each, dict) else each)]
+        level = members_of(level)
     return False
+
+
+def members_of(values: Iterable[Any]) -> list[Any]:
+    """The members of all the lists and dicts among `values`."""
+    members: list[Any] = []
+    for value in values:
+        if isinstance(value, dict):
+            members.extend(value.values())
+        elif isinstance(value, list):
+            members.extend(value)
+    return members
 
 
 def _kind(value: object) -> str:

@@ -64,4 +64,6 @@ def _place(error: UnicodeError, end: int) -> str:
     before, offset = error.object[: error.start], end - len(error.object) + error.start
     where = f"in line {len((before + b'.').splitlines())}" if offset == error.start else f"at byte {offset:,}"
     context = (before[-30:] + b".").splitlines()[-1][:-1].decode("ascii", "ignore")
-    return f"it has the byte 0x{error.object[error.start]:02X} {where}" + f', after "{context}"' * bool(context)
+    if context:
+        where += f', after "{context}"'
+    return f"it has the byte 0x{error.object[error.start]:02X} {where}"

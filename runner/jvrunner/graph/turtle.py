@@ -16,8 +16,8 @@ from rdflib.plugins.parsers.notation3 import BadSyntax, RDFSink, SinkParser
 from rdflib.term import Node
 
 from jvrunner.diagnostics import Location, shown_path
-from jvrunner.graph.borrowing import borrowing_rdflib
 from jvrunner.graph.description import Description, Origin
+from jvrunner.graph.rdflib_settings import rdflib_settings
 from jvrunner.graph.vocabulary import PREFIXES, iri
 
 _SPACE = re.compile(r"(?:\s|#.*)++")
@@ -25,7 +25,7 @@ _PREFIXED = re.compile(r"([\w.-]*):")
 _WORD = re.compile(r"[^\s\"']{1,40}")
 
 
-@borrowing_rdflib()
+@rdflib_settings()
 def read_turtle(description: Description, path: Path, text: str, *, library: bool = False) -> None:
     parser = _Parser(description, path, text, library)
     try:

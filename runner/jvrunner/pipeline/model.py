@@ -128,7 +128,7 @@ class Channel:
     unit: str | None = None
     """What one of its messages, or of its rows, is called."""
     in_pieces: bool = False
-    """Whether its messages are pieces of one thing, like a file, which cannot be dealt out or merged."""
+    """Whether its messages are pieces of one thing, like a file, which cannot be split among replicas or merged."""
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def _why_single(pipeline: Pipeline, step: Step) -> str:
     if not step.traits.replicable:
         return "it has to see all of its input"
     if whole := [channel.carries for channel in (*inputs, *outputs) if channel.in_pieces]:
-        return f"a {whole[0]} cannot be dealt out among copies"
+        return f"a {whole[0]} cannot be split among copies"
     if len({channel.reader for channel in inputs}) > 1 and not step.placement.partition_by:
         return "it has several readers, whose messages only jvm:partitionBy brings to the same copy"
     if any(channel.port for channel in inputs):

@@ -94,7 +94,7 @@ def _membership(value: Expression, choices: Expression) -> Expression:
 def _fits(operand: Expression, wanted: str) -> bool:
     if operand.type == "nothing":
         return wanted in BUILT_IN
-    return converts(operand.type, wanted) or _moment(operand, wanted) is not None
+    return converts(operand.type, wanted) or _date_literal(operand, wanted) is not None
 
 
 def _converted(operand: Expression, wanted: str) -> Expression:
@@ -102,21 +102,21 @@ def _converted(operand: Expression, wanted: str) -> Expression:
         return operand
     if operand.type == "nothing":
         return replace(operand, type=wanted)
-    if (moment := _moment(operand, wanted)) is not None:
-        return Expression("literal", value=moment, type=wanted)
+    if (parsed := _date_literal(operand, wanted)) is not None:
+        return Expression("literal", value=parsed, type=wanted)
     if operand.operator == "literal" and wanted == "decimal":
         return Expression("literal", value=float(operand.value), type=wanted)
     return Expression("widen", (operand,), type=wanted)
 
 
-def _moment(operand: Expression, wanted: str) -> date | None:
+def _date_literal(operand: Expression, wanted: str) -> date | None:
     """Text in ISO 8601 is how a date or a timestamp is written in an expression."""
     if (operand.operator, operand.type) != ("literal", "text") or wanted not in ("date", "timestamp"):
         return None
     try:
         if wanted == "date":
             return date.fromisoformat(operand.value)
-        moment = datetime.fromisoformat(operand.value)
+        parsed = datetime.fromisoformat(operand.value)
     except ValueError:
         return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)

@@ -31,6 +31,7 @@ def to_re2(pattern: str) -> str:
         pc.match_substring_regex(pa.nulls(1, pa.string()), spelled := "".join(pieces))
     except (pa.ArrowInvalid, UnicodeError) as error:
         reason = str(error).removeprefix("Invalid regular expression: ")
-        hint = "; look-around and back-references are not supported" * bool(re.search(r"\(\?<?[=!]|\\[1-9]", pattern))
-        raise ExpressionError(f"RE2 cannot run /{pattern}/: {reason}{hint}") from None
+        if re.search(r"\(\?<?[=!]|\\[1-9]", pattern):
+            reason += "; look-around and back-references are not supported"
+        raise ExpressionError(f"RE2 cannot run /{pattern}/: {reason}") from None
     return spelled

@@ -69,12 +69,14 @@ class Case:
         return lines
 
 
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") for part in path.parts)
+
+
 def find_cases(path: Path) -> list[Case]:
     """Raises `InvalidPipeline` for a fault in a test or in what it tests."""
     if path.is_dir():
-        files = [
-            file for file in sorted(path.rglob("*.ttl")) if not any(p[0] == "." for p in file.relative_to(path).parts)
-        ]
+        files = [file for file in sorted(path.rglob("*.ttl")) if not _is_hidden(file.relative_to(path))]
         return [case for file in files if b":Test" in file.read_bytes() for case in find_cases(file)]
     checked = check(path, {}, trust=True)
     errors = [

@@ -35,7 +35,9 @@ class Outcome:
 def pick(name: str, known: Iterable[str], usual: str) -> str:
     """`name` if it is known. No name means the only one there is, or the `usual` one. Raises ValueError."""
     names = list(known)
-    if (name := name or (names[0] if len(names) == 1 else usual)) not in names:
+    if not name:
+        name = names[0] if len(names) == 1 else usual
+    if name not in names:
         hint = did_you_mean(name, names, '"') or f"; there are {quoted(names) or 'none'}"
         raise ValueError(f'there is no "{name}" to test at{hint}')
     return name

@@ -34,6 +34,8 @@ class Ambiguity:
     """Values with two readings, by the convention that they follow if nothing shows one."""
     is_unsettled: bool = False
     """Whether it is known that no convention holds."""
+    reason: str = ""
+    """Why none holds, as a clause about "it", the column."""
 
     points: bytes | None = None
     """What the batch at hand says under `POINTS`."""
@@ -67,12 +69,15 @@ class Ambiguity:
     def conclude(self) -> None:
         """The column has ended."""
         if self.pending and None in self.open:
-            self._give_up(f'{self.subject}: "{self.open[None]}" {self.question}')
+            self.reason = f'"{self.open[None]}" {self.question}'
+            self._give_up(f"{self.subject}: {self.reason}")
 
     def _check(self) -> None:
         if self.open and len(self.shown) > 1 and not self.given:
-            (one, other), value = sorted(self.shown.values()), min(self.open.values())
-            self._give_up(f'{self.subject} has both "{one}" and "{other}", so "{value}" {self.question}')
+            one, other = sorted(self.shown.values())
+            conflict = f'has both "{one}" and "{other}", so "{min(self.open.values())}" {self.question}'
+            self.reason = f"it {conflict}"
+            self._give_up(f"{self.subject} {conflict}")
 
     def _give_up(self, problem: str) -> None:
         if not self.rejects:

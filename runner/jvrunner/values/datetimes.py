@@ -108,14 +108,15 @@ def _time_of_day(fields: dict[str, pa.Array], *, zoned: bool) -> pa.Array:
     hour, half = _number(fields["hour"]), fields["half"]
     clock = pc.add(pc.modulo(hour, 12), pc.if_else(pc.equal(half, "pm"), 12, 0))
     hour = pc.if_else(pc.equal(half, ""), only(pc.less(hour, 24), hour), only(pc.less_equal(hour, 12), clock))
-    zone = pc.add(pc.multiply(_number(fields["zone"]), 60), _number(fields["zone_minute"]))
-    parts = (
+    parts = [
         pc.multiply(hour, 3_600_000_000),
         pc.multiply(_number(fields["minute"]), 60_000_000),
         pc.multiply(_number(fields["second"]), 1_000_000),
         pc.utf8_slice_codeunits(pc.ascii_rpad(fields["fraction"], 6, "0"), 0, 6).cast(pa.int64()),
-        pc.multiply(zone, pc.if_else(pc.equal(fields["sign"], "-"), 60_000_000 * zoned, -60_000_000 * zoned)),
-    )
+    ]
+    if zoned:
+        zone = pc.add(pc.multiply(_number(fields["zone"]), 60), _number(fields["zone_minute"]))
+        parts.append(pc.multiply(zone, pc.if_else(pc.equal(fields["sign"], "-"), 60_000_000, -60_000_000)))
     return reduce(pc.add, parts).cast(pa.duration("us"))
 
 

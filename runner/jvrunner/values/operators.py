@@ -90,7 +90,8 @@ def _replace_first(text: pa.Array, pattern: str, replacement: str | None) -> pa.
         if token[0] in ("$$", "\\"):
             return {"$$": "$", "\\": "\\\\"}[token[0]]
         number = {"&": 0, "`": -1, **{f"<{name}>": n for n, name in enumerate(names, 1)}}.get(token[1])
-        number = int(token[1]) if token[1].isdigit() and int(token[1]) <= len(names) else number
+        if token[1].isdigit() and int(token[1]) <= len(names):
+            number = int(token[1])
         if number is not None and number > 7:
             raise Failure("replace can refer to the first seven groups of its pattern only")
         return token[0] if number is None else f"\\{number + 2}"
@@ -137,6 +138,8 @@ OPERATORS: dict[str, Callable[..., pa.Array]] = {
 
 
 def why_not(operator: str) -> str:
-    if operator in ("/", "%"):
-        return "division by zero" + " or overflow" * (operator == "/")
+    if operator == "/":
+        return "division by zero or overflow"
+    if operator == "%":
+        return "division by zero"
     return f"{operator} has no real, finite result" if operator in ("pow", "root", "sqrt") else "overflow"

@@ -91,7 +91,7 @@ class Answer:
 
     def _time(self, header: str) -> float | None:
         with suppress(ValueError, OverflowError):
-            moment = parsedate_to_datetime(self.headers.get(header, ""))
+            timestamp = parsedate_to_datetime(self.headers.get(header, ""))
             # The form of C's asctime names no zone, and means GMT too.
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            return timestamp.replace(tzinfo=timestamp.tzinfo or UTC).timestamp()
         return None

@@ -13,7 +13,7 @@ export function showTable(page, view, total, change) {
   const classes = headers.map((_, n) => (rows.some(({ values }) => isNumeric(values[n])) ? "number" : ""));
   const grouped = (cell) => (page.groupingTags ? [cell] : []);
 
-  const turn = element(
+  const sortButton = element(
     "button",
     { type: "button", title: "Reverse the order", onclick: () => change({ order: descending ? "" : "DESC" }) },
     `${time} ${descending ? "↓" : "↑"}`,
@@ -21,7 +21,7 @@ export function showTable(page, view, total, change) {
   const head = element(
     "tr",
     {},
-    element("th", { ariaSort: descending ? "descending" : "ascending" }, turn),
+    element("th", { ariaSort: descending ? "descending" : "ascending" }, sortButton),
     ...grouped(element("th", {}, "group")),
     ...headers.map((header, n) => element("th", { className: classes[n] }, header)),
   );

@@ -72,7 +72,11 @@ def _check_fill(buckets: int, groups: int) -> None:
 
 
 def _within(parts: Sequence[Part], start: int | None, end: int | None) -> list[Part]:
-    return [part for part in parts if (start is None or part.span[1] >= start) and (end is None or part.span[0] < end)]
+    if start is not None:
+        parts = [part for part in parts if part.span[1] >= start]
+    if end is not None:
+        parts = [part for part in parts if part.span[0] < end]
+    return list(parts)
 
 
 def _growing_ranges(query: Query, parts: Sequence[Part], wanted: int) -> Iterator[Range]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 
 from jvrunner_processors.lake.query import syntax
 from jvrunner_processors.lake.query.parameters import Query
@@ -47,5 +47,8 @@ def _lengths(wanted: int | None) -> Iterator[int]:
     """The one that was asked for, and then ever longer ones."""
     if wanted:
         yield wanted
-    yield from (length for length in map(syntax.interval, _ROUND.split()) if length > (wanted or 0))
-    yield from (length for n in count() if (length := syntax.UNITS["w"] * 2**n) > (wanted or 0))
+    round_lengths = map(syntax.interval, _ROUND.split())
+    doubling_weeks = (syntax.UNITS["w"] * 2**n for n in count())
+    for length in chain(round_lengths, doubling_weeks):
+        if length > (wanted or 0):
+            yield length

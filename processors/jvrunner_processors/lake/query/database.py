@@ -55,5 +55,6 @@ def batches(connection: "DuckDBPyConnection", text: str, values: list[object]) -
             yield from at_least_empty(reader, reader.schema)
     except (duckdb.Error, pa.ArrowException, OSError) as error:
         reason = str(error).partition("\n")[0]
+        # An error after the first batch comes as a plain OSError, so only DuckDB's text tells its kind.
         hint = "; ask for less at once, or raise --memory" if "Out of Memory" in reason else ""
         raise Failure(f"the query failed: {reason}{hint}") from None

@@ -70,9 +70,9 @@ class Rows(Parameters):
     """Which rows to look at."""
 
     start: int | None = parameter(
-        "startDate", None, syntax.moment, _TEXT, "The first time to include: epoch milliseconds, or ISO 8601."
+        "startDate", None, syntax.timestamp, _TEXT, "The first time to include: epoch milliseconds, or ISO 8601."
     )
-    end: int | None = parameter("endDate", None, syntax.moment, _TEXT, "The first time to leave out.")
+    end: int | None = parameter("endDate", None, syntax.timestamp, _TEXT, "The first time to leave out.")
     conditions: tuple[Condition, ...] = parameter(
         "filter", (), syntax.conditions, _TEXT, "Conditions that all hold, like [temp;>;30],[origin;=~;^J]."
     )

@@ -68,16 +68,21 @@ class Result:
 
     def json(self) -> Iterator[bytes]:
         head = {"measureName": self.measure, "total": len(self.groups), "headers": self.headers}
-        head |= {"groupingTags": self.tags} if self.tags else {}
+        if self.tags:
+            head["groupingTags"] = self.tags
         yield f'{_compact(head)[:-1]},"data":{{'.encode()
         batches, rows = map(self._json_rows, self.batches()), pa.array([], pa.string())
         for number, (key, total) in enumerate(self.groups.items()):
-            yield f'{"," * bool(number)}{_compact(key)}:{{"total":{total},"rows":['.encode()
+            comma = "," if number else ""
+            yield f'{comma}{_compact(key)}:{{"total":{total},"rows":['.encode()
             while total:
-                rows = rows if len(rows) else next(batches)
+                if not len(rows):
+                    rows = next(batches)
                 some, rows = rows[:total], rows[total:]
                 total -= len(some)
-                yield joined(some, ",")[: None if total else -1]
+                text = joined(some, ",")
+                # The last row of a group has no comma after it.
+                yield text if total else text[:-1]
             yield b"]}"
         yield b"}}\n"
 
@@ -109,8 +114,10 @@ def _tag_text(values: pa.Array, *, alone: bool) -> pa.Array:
     """Text that could be taken for null, for a JSON string or for two tags is written as a JSON string."""
     # Adding zero turns minus zero, which is of the same group, into zero.
     text = as_text(pc.add(values, 0.0) if values.type == pa.float64() else values)
-    doubtful = pc.match_substring_regex(text, '^null$|^"' if alone else '^null$|^"|, ')
-    return (pc.if_else(doubtful, json_values(text), text) if doubtful.true_count else text).fill_null("null")
+    ambiguous = pc.match_substring_regex(text, '^null$|^"' if alone else '^null$|^"|, ')
+    if ambiguous.true_count:
+        text = pc.if_else(ambiguous, json_values(text), text)
+    return text.fill_null("null")
 
 
 def _compact(value: object) -> str:

@@ -82,7 +82,7 @@ def value_of(condition: Condition, field: pa.Field) -> object:
             number = syntax.number(text)
             return Decimal(text) if pa.types.is_decimal(field.type) else number
         if kind in ("boolean", "timestamp"):
-            return syntax.boolean(text) if kind == "boolean" else syntax.moment(text)
+            return syntax.boolean(text) if kind == "boolean" else syntax.timestamp(text)
         if kind == "date":
             with suppress(ValueError):
                 return date.fromisoformat(text.strip())

@@ -63,19 +63,21 @@ class Statement:
             origin, length = self._bind(buckets.origin), self._bind(buckets.length)
             number = f"(epoch_us(c0) - {origin}) // {length}"
             rows = f"SELECT {_list(f'{number} AS k', *columns)} FROM {self._source(number, *keys)} GROUP BY ALL"
-            rows = rows if self.query.fill == "none" else self._filled(rows, buckets)
+            if self.query.fill != "none":
+                rows = self._filled(rows, buckets)
             rows = f"SELECT make_timestamptz({origin} + k * {length}) AS t, * EXCLUDE (k) FROM ({rows})"
         elif any(output.function for output in self.outputs):
             time = "min(c0)" if self.query.start is None else self._time(self.query.start)
             rows = f"SELECT {_list(f'{time} AS t', *columns)} FROM {self._source(*keys)} GROUP BY ({_list(*keys)})"
-            # That there is nothing to count is an answer. A mean of nothing is not.
-            rows += "" if any(output.function == "COUNT" for output in self.outputs) else " HAVING count(*) > 0"
+            # Without rows, a count is 0, but no other aggregate has a result.
+            if not any(output.function == "COUNT" for output in self.outputs):
+                rows += " HAVING count(*) > 0"
         else:
             rows = f"SELECT {_list('c0 AS t', *columns)} FROM source"
         return self._paged(rows)
 
     def _source(self, *keys: str) -> str:
-        """With how often each value of c1 occurs under its keys as nc1, and so on, wherever a mode is wanted."""
+        """The source rows. For a column c1 whose mode is wanted, nc1 counts the row's value within its group."""
         columns = {self._column(output.field) for output in self.outputs if output.function == "MODE"}
         counts = (f"count(*) OVER (PARTITION BY {_list(*keys, column)}) AS n{column}" for column in columns)
         return f"(SELECT {_list('*', *counts)} FROM source)"
@@ -83,9 +85,8 @@ class Statement:
     def _paged(self, rows: str) -> str:
         query, groups, values = self.query, self._groups, [f"v{n}" for n in range(len(self.outputs))]
         ties = [] if any(output.function for output in self.outputs) else values
-        order = _list(
-            *(f"{name} {query.order} NULLS {'LAST' if query.order == 'ASC' else 'FIRST'}" for name in ("t", *ties))
-        )
+        nulls = "LAST" if query.order == "ASC" else "FIRST"
+        order = ", ".join(f"{name} {query.order} NULLS {nulls}" for name in ("t", *ties))
         text = f"FROM ({rows})"
         if query.missing == "ignore" and values:
             text += " WHERE COLUMNS('^v') IS NOT NULL"
@@ -107,12 +108,13 @@ class Statement:
         first = "min(k)" if self.query.start is None else "0"
         last = "max(k)" if self.query.end is None else self._bind(buckets.count - 1)
         grid = f"(SELECT unnest(generate_series({first}, {last})) AS k FROM found GROUP BY ())"
-        grid += f" CROSS JOIN (SELECT DISTINCT {_list(*groups)} FROM found)" if groups else ""
+        if groups:
+            grid += f" CROSS JOIN (SELECT DISTINCT {_list(*groups)} FROM found)"
         same = " AND ".join(f"grid.{name} IS NOT DISTINCT FROM found.{name}" for name in ("k", *groups))
         joined = (
             f"SELECT grid.*, found.* EXCLUDE ({_list('k', *groups)}) FROM (FROM {grid}) grid LEFT JOIN found ON {same}"
         )
-        window = f"{'PARTITION BY ' * bool(groups)}{_list(*groups)} ORDER BY k"
+        window = f"PARTITION BY {_list(*groups)} ORDER BY k" if groups else "ORDER BY k"
         values = [f"{self._fill(output, f'v{n}', window)} AS v{n}" for n, output in enumerate(self.outputs)]
         return f"WITH found AS MATERIALIZED ({rows}) SELECT {_list('k', *groups, *values)} FROM ({joined})"
 
@@ -140,7 +142,8 @@ class Statement:
         field = field_of(self.layout, condition.field, "filter")
         column, value = self._column(field), value_of(condition, field)
         if condition.operator in ("=~", "!~"):
-            return f"{'NOT ' * (condition.operator == '!~')}regexp_matches({column}::VARCHAR, {self._bind(value)})"
+            matches = f"regexp_matches({column}::VARCHAR, {self._bind(value)})"
+            return matches if condition.operator == "=~" else f"NOT {matches}"
         return f"{column} {condition.operator} {self._time(value) if field.type == TIME else self._bind(value)}"
 
     def _scan(self, parts: Sequence[Part]) -> str:

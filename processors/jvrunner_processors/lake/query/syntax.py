@@ -94,7 +94,7 @@ def number(text: str) -> int | float:
     raise ValueError("a number")
 
 
-def moment(text: str) -> int:
+def timestamp(text: str) -> int:
     with suppress(ValueError, OverflowError):
         if re.fullmatch(r"-?[0-9]+", text := text.strip()):
             return max(times.EARLIEST, min(int(text) * 1000, times.LATEST))

@@ -32,14 +32,14 @@ class Change:
     receipts: Receipts = field(default_factory=Receipts)
 
     def actions(self, snapshot: Snapshot) -> Iterator[Action]:
-        moment, changes_data = now() // 1000, self.operation != "OPTIMIZE"
+        timestamp, changes_data = now() // 1000, self.operation != "OPTIMIZE"
         info: Action = {"operation": self.operation, "operationParameters": {}, "engineInfo": "jvrunner"}
-        yield {"commitInfo": {"timestamp": moment, **info, **as_commit_info(self.receipts)}}
+        yield {"commitInfo": {"timestamp": timestamp, **info, **as_commit_info(self.receipts)}}
         if snapshot.layout is None:
             yield {"protocol": PROTOCOL}
         if snapshot.layout != self.layout:
             yield {"metaData": self.layout.to_metadata(snapshot.metadata)}
-        removal = {"deletionTimestamp": moment, "dataChange": changes_data, "extendedFileMetadata": True}
+        removal = {"deletionTimestamp": timestamp, "dataChange": changes_data, "extendedFileMetadata": True}
         tags = {REWRITTEN: "true"} if self.operation == "WRITE" else {}
         for part in self.removed:
             file = {"path": part.action["path"], "partitionValues": {}, "size": part.size, "tags": tags}

@@ -61,7 +61,11 @@ class Fitting:
     def extend(self, other: pa.Schema) -> bool:
         """Add the fields of `other`. False, and nothing is added, if rows that have them need to be fitted anew."""
         fields = {field.name.lower(): field for field in self.schema}
-        if any(fields.setdefault(field.name.lower(), field) != field for field in other) or len(fields) > MOST_COLUMNS:
+        for field in other:
+            known = fields.setdefault(field.name.lower(), field)
+            if known != field:
+                return False
+        if len(fields) > MOST_COLUMNS:
             return False
         self.schema = pa.schema(fields.values())
         return True

@@ -71,8 +71,8 @@ class Log:
         recent = {}
         for version in range(start + 1, snapshot.version + 1):
             for removal in (action["remove"] for action in self.actions(version) if action.get("remove")):
-                moment = removal.get("deletionTimestamp") or self.commit_file(version).stat().st_mtime_ns // 10**6
-                recent[removal["path"]] = {**removal, "deletionTimestamp": moment, "dataChange": False}
+                timestamp = removal.get("deletionTimestamp") or self.commit_file(version).stat().st_mtime_ns // 10**6
+                recent[removal["path"]] = {**removal, "deletionTimestamp": timestamp, "dataChange": False}
         tombstones = pa.array([each for path, each in recent.items() if path not in snapshot.parts], TOMBSTONE)
         if start < 0:
             return tombstones

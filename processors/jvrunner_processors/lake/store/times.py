@@ -11,8 +11,8 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
-def from_datetime(moment: datetime) -> int:
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // _MICROSECOND
+def from_datetime(timestamp: datetime) -> int:
+    return (timestamp.replace(tzinfo=timestamp.tzinfo or UTC) - _EPOCH) // _MICROSECOND
 
 
 def to_iso(microseconds: int) -> str:

@@ -108,7 +108,8 @@ class Writing:
         held = (pa.chunked_array([batch[name]]) for _, batch in self._held if name in batch.schema.names)
         with self._measure.reading() as snapshot:
             parts = [*self._staged, *snapshot.parts.values()]
-            if any(loses_any(column, wider.type) for column in held) or not all(p.widens_to(wider) for p in parts):
+            alters_held = any(loses_any(column, wider.type) for column in held)
+            if alters_held or not all(part.widens_to(wider) for part in parts):
                 return "that would alter its earlier values"
         return None
 

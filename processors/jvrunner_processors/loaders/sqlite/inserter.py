@@ -36,7 +36,7 @@ class SQLiteInserter(Inserter):
         self._table, self._names, self._key = f"main.{sql_name(layout.name)}", schema.names, load.settings.key
         self._others = [name for name in self._names if name not in self._key]
         declared = {name: self._declared(name) for name in self._names}
-        self._in_doubt = {f.name: declared[f.name] for f in schema if may_alter(f.type, declared[f.name])}
+        self._may_alter = {f.name: declared[f.name] for f in schema if may_alter(f.type, declared[f.name])}
         # SQLite would keep only the first 15 digits of these.
         self._as_text = {f.name for f in schema if f.type == pa.float64() and affinity(declared[f.name]) == "TEXT"}
         self._copy = None if self._as_text else copy
@@ -49,7 +49,7 @@ class SQLiteInserter(Inserter):
             raise Failure(f'the table "{layout.name}" takes no rows: {error}') from None
 
     def insert_bulk(self) -> bool:
-        if not self._copy or self._in_doubt:
+        if not self._copy or self._may_alter:
             return False
         if self._copy.can_be_renamed:
             self._connection.execute(f"DROP TABLE {self._table}")
@@ -63,7 +63,7 @@ class SQLiteInserter(Inserter):
         return self._connection.change(statement, [()]) == self._load.count
 
     def screen(self, rows: Rows, faults: Faults) -> Rows:
-        for name, declared in self._in_doubt.items():
+        for name, declared in self._may_alter.items():
             reason = f"would be altered by the column's type, {declared}"
             rows = faults.take_from(rows, altered(rows.batch[name], declared), name, reason)
         return rows

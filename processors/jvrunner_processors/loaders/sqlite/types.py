@@ -52,17 +52,17 @@ def may_alter(kind: pa.DataType, declared: str) -> bool:
 
 
 def altered(values: pa.Array, declared: str) -> pa.Array:
-    """Which values such a column would alter. SQLite itself is asked about each that is in doubt."""
+    """Which values such a column would alter. SQLite itself is asked about each that it might."""
     distinct = values.unique().drop_null()
     holds_numbers = affinity(declared) != "NUMERIC" or declared.startswith(("NUM", "DEC"))
     if values.type == pa.int64():
-        in_doubt = pc.or_(pc.greater(distinct, 2**53), pc.less(distinct, -(2**53)))
+        at_risk = pc.or_(pc.greater(distinct, 2**53), pc.less(distinct, -(2**53)))
     else:
-        in_doubt = matching(distinct, _NUMBER)
+        at_risk = matching(distinct, _NUMBER)
         if holds_numbers:
             is_short = pc.less_equal(pc.binary_length(distinct), _SURE_DIGITS)
-            in_doubt = pc.and_not(in_doubt, pc.and_(is_short, matching(distinct, _PLAIN_NUMBER)))
-    given = distinct.filter(in_doubt).to_pylist()
+            at_risk = pc.and_not(at_risk, pc.and_(is_short, matching(distinct, _PLAIN_NUMBER)))
+    given = distinct.filter(at_risk).to_pylist()
     stored = _round_trip(given, affinity(declared)) if given else []
     lost = [old for old, new in zip(given, stored, strict=True) if not _is_same(old, new, holds_numbers)]
     return pc.is_in(values, pa.array(lost, values.type))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure, Receipts
-from jvrunner_processors.rdf.publishing.store import Request, in_doubt, outcome_of
+from jvrunner_processors.rdf.publishing.store import Request, outcome_of, outcome_unknown
 from jvrunner_processors.rdf.publishing.target import Graph, RemoteGraphs, Settings
 from jvrunner_processors.rdf.quads import as_nquads, in_default_graph
 
@@ -64,7 +64,7 @@ class GraphStore(RemoteGraphs):
             try:
                 self.store.write(Request(method, _TYPE, self._bodies.get(graph, b""), _query(graph), repeatable))
             except Failure as failure:
-                raise (in_doubt(failure) if done else outcome_of(failure)) from failure
+                raise (outcome_unknown(failure) if done else outcome_of(failure)) from failure
 
     def abort(self) -> None:
         super().abort()

@@ -121,9 +121,9 @@ def outcome_of(failure: Failure, *, unchanged_after: Collection[int] = ()) -> Fa
     else:
         cause = failure.__cause__ or failure
         maybe_done = not isinstance(cause, HttpError) or cause.maybe_done
-    return in_doubt(failure) if maybe_done else NotCommitted(str(failure))
+    return outcome_unknown(failure) if maybe_done else NotCommitted(str(failure))
 
 
-def in_doubt(failure: Failure) -> Failure:
+def outcome_unknown(failure: Failure) -> Failure:
     kind = Unavailable if isinstance(failure, Unavailable) else Failure
     return kind(f"{failure}\n  whether it has taken the data is not known")

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from jvrunner import Failure, Receipts
 from jvrunner.rows import concatenate
 from jvrunner.values.arrays import only
-from jvrunner_processors.rdf.publishing.store import Refused, Request, in_doubt, outcome_of
+from jvrunner_processors.rdf.publishing.store import Refused, Request, outcome_of, outcome_unknown
 from jvrunner_processors.rdf.publishing.target import Graph, RemoteGraphs, Settings
 from jvrunner_processors.rdf.quads import as_nquads
 from jvrunner_processors.rdf.writers.layout import default_and_named, nested, starts_of
@@ -84,7 +84,7 @@ class Update(RemoteGraphs):
         except Failure as failure:
             raise outcome_of(failure) from failure
         if answer.status == 200 and answer.media_type == "text/html" and "text/html" not in self.store.proven_types:
-            raise in_doubt(Failure("the server answered with a web page"))
+            raise outcome_unknown(Failure("the server answered with a web page"))
         if self._marker:
             self._drop(self._marker)
 

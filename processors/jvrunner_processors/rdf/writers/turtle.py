@@ -30,7 +30,9 @@ class Turtle(Writer):
         declared = len(self._used)
         blocks = [self._block(part) for part in default_and_named(quads)]
         lines = [f"@prefix {self._prefixes[namespace]}: <{namespace}> .\n" for namespace in list(self._used)[declared:]]
-        return b"".join(["".join(lines).encode(), b"\n" * bool(lines), *blocks])
+        if lines:
+            lines.append("\n")
+        return b"".join(["".join(lines).encode(), *blocks])
 
     def _block(self, quads: pa.RecordBatch) -> pa.Buffer:
         subject, predicate, value, graph = quads.columns

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from jvrunner import Failure, Processor, Receipts, Target, TransactionFailed, Unavailable, Written
 
-Mishap = Literal["refuses to prepare", "kills before the commit", "kills after the commit"]
+Fault = Literal["refuses to prepare", "kills before the commit", "kills after the commit"]
 
 
 @dataclass(frozen=True)
@@ -91,43 +91,45 @@ class Source(Processor):
             log.write(json.dumps(vars(answer)) + "\n")
 
 
-class _RivalTarget(Target):
-    """Stores nothing, and has its mishap in the first commit."""
+class _FaultInjectorTarget(Target):
+    """Stores nothing, and has its fault in the first commit."""
 
     takes_streams = True
     keeps_receipts = True
 
-    def __init__(self, mishap: Mishap) -> None:
-        self._mishap: Mishap | None = mishap
+    def __init__(self, fault: Fault) -> None:
+        self._fault: Fault | None = fault
 
     def __str__(self) -> str:
-        return "the rival target"
+        return "the injector target"
 
     def stored_receipts(self, keys: Collection[str] | None = None) -> Mapping[str, str]:
         return {}
 
     def prepare(self, receipts: Receipts) -> None:
-        if self._mishap == "refuses to prepare":
-            self._mishap = None
+        if self._fault == "refuses to prepare":
+            self._fault = None
             raise Unavailable("it has failed on purpose")
 
     def commit(self) -> Iterable[Written]:
-        if self._mishap:
+        if self._fault:
             _kill()
         return []
 
 
-class _EarlyRivalTarget(_RivalTarget):
+class _EarlyFaultInjectorTarget(_FaultInjectorTarget):
     remote = True
 
 
 @dataclass
-class Rival(Processor):
+class FaultInjector(Processor):
     """A second loader in the same commit."""
 
-    mishap: Mishap
+    fault: Fault
 
     async def run(self) -> None:
-        self.enlist(_EarlyRivalTarget if self.mishap == "kills before the commit" else _RivalTarget, self.mishap)
+        self.enlist(
+            _EarlyFaultInjectorTarget if self.fault == "kills before the commit" else _FaultInjectorTarget, self.fault
+        )
         async for _ in self.get_reader().batches():
             pass

@@ -30,12 +30,12 @@ class TargetContract(Subject):
 
     def test_the_failure_of_another_target_leaves_the_old_rows(self, tmp_path: Path) -> None:
         self._trial(tmp_path, self._rows(1)).run()
-        _expect_failure(self._trial(tmp_path, self._rows(2), mishap="refuses to prepare"))
+        _expect_failure(self._trial(tmp_path, self._rows(2), fault="refuses to prepare"))
         self._expect_stored(tmp_path, [1])
 
     def test_a_kill_before_the_commit_leaves_the_old_rows_and_harms_no_later_run(self, tmp_path: Path) -> None:
         self._trial(tmp_path, self._rows(1)).run()
-        self._trial(tmp_path, *self._in_pieces(), mishap="kills before the commit").run_until_killed()
+        self._trial(tmp_path, *self._in_pieces(), fault="kills before the commit").run_until_killed()
         self._expect_stored(tmp_path, [1])
         self._trial(tmp_path, self._rows(2)).run()
         self._expect_stored(tmp_path, [2] if self.replaces else [1, 2])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from jvrunner.testing.contract.actors import Mishap, Send
+from jvrunner.testing.contract.actors import Fault, Send
 from jvrunner.testing.contract.finite import TargetContract
 from jvrunner.testing.contract.subject import expect
 from jvrunner.testing.contract.trial import Trial
@@ -47,20 +47,20 @@ class StreamContract(TargetContract):
 
     def test_a_transaction_that_another_target_fails_leaves_no_row_and_no_receipt(self, tmp_path: Path) -> None:
         steps = self._rows(1, receipt="a"), self._rows(2, receipt="a"), self._rows(3)
-        trial = self._stream(tmp_path, *steps, mishap="refuses to prepare")
+        trial = self._stream(tmp_path, *steps, fault="refuses to prepare")
         trial.run()
         expect(trial.acknowledged, [False, True, True], "the answers")
         self._expect_stored(tmp_path, [2, 3])
 
     def test_a_kill_before_the_commit_lets_the_repeat_in(self, tmp_path: Path) -> None:
-        self._stream(tmp_path, self._rows(1, receipt="a"), mishap="kills before the commit").run_until_killed()
+        self._stream(tmp_path, self._rows(1, receipt="a"), fault="kills before the commit").run_until_killed()
         self._stream(tmp_path, self._rows(2, receipt="a")).run()
         self._expect_stored(tmp_path, [2])
 
     def test_a_kill_after_the_commit_keeps_the_repeat_out(self, tmp_path: Path) -> None:
-        self._stream(tmp_path, self._rows(1, receipt="a"), mishap="kills after the commit").run_until_killed()
+        self._stream(tmp_path, self._rows(1, receipt="a"), fault="kills after the commit").run_until_killed()
         self._stream(tmp_path, self._rows(2, receipt="a")).run()
         self._expect_stored(tmp_path, [1])
 
-    def _stream(self, folder: Path, *steps: Send, mishap: Mishap | None = None) -> Trial:
-        return self._trial(folder, *steps, stream=True, mishap=mishap)
+    def _stream(self, folder: Path, *steps: Send, fault: Fault | None = None) -> Trial:
+        return self._trial(folder, *steps, stream=True, fault=fault)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jvrunner import api
-from jvrunner.testing.contract.actors import Mishap, Send
+from jvrunner.testing.contract.actors import Fault, Send
 from jvrunner.testing.contract.trial import Trial
 
 
@@ -30,8 +30,8 @@ class Subject:
         """The number of each stored row, read without jvrunner. There are none if the target does not exist."""
         raise NotImplementedError
 
-    def _trial(self, folder: Path, *steps: Send, stream: bool = False, mishap: Mishap | None = None) -> Trial:
-        return Trial(folder, self.imports, [self.loader], steps, stream=stream, mishap=mishap)
+    def _trial(self, folder: Path, *steps: Send, stream: bool = False, fault: Fault | None = None) -> Trial:
+        return Trial(folder, self.imports, [self.loader], steps, stream=stream, fault=fault)
 
     def _rows(self, *numbers: int, **options: Any) -> Send:
         return Send(self.messages(numbers), **options)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jvrunner import Summary, api
-from jvrunner.testing.contract.actors import Answer, Mishap, Send, answers_to
+from jvrunner.testing.contract.actors import Answer, Fault, Send, answers_to
 from jvrunner.testing.preamble import preamble
 
 _ACTORS = Path(__file__).with_name("actors.ttl")
@@ -27,16 +27,16 @@ class Trial:
         steps: Sequence[Send],
         *,
         stream: bool = False,
-        mishap: Mishap | None = None,
+        fault: Fault | None = None,
     ) -> None:
         name = uuid.uuid4().hex
         self._folder, self._file, self._script = folder, folder / f"{name}.ttl", folder / f"{name}.script"
         self._script.write_bytes(pickle.dumps(steps))
         consumers = list(loaders)
-        if mishap:
+        if fault:
             # Targets commit in the order in which their loaders are written.
-            position = 0 if mishap == "kills before the commit" else len(consumers)
-            consumers.insert(position, f'[ a contract:Rival ; contract:mishap "{mishap}" ]')
+            position = 0 if fault == "kills before the commit" else len(consumers)
+            consumers.insert(position, f'[ a contract:FaultInjector ; contract:fault "{fault}" ]')
         kind = "Stream" if stream else "Source"
         lines = [
             preamble([_ACTORS, imports] if imports else [_ACTORS]),

@@ -9,7 +9,7 @@ import rdflib
 
 
 @contextmanager
-def borrowing_rdflib() -> Iterator[None]:
+def rdflib_settings() -> Iterator[None]:
     ours, normalises = threading.get_ident(), rdflib.NORMALIZE_LITERALS
 
     def from_other_threads(_: logging.LogRecord) -> bool:

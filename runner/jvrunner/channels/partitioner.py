@@ -1,19 +1,22 @@
-"""Deals the messages of one channel out among the replicas of its consumer."""
+"""Partitions the messages of one channel among the replicas of its consumer."""
 
 import math
+from collections.abc import Container
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 from zlib import crc32
 
 from jvrunner.channels.inbox import Feed
-from jvrunner.channels.messages import Mark, Parcel, is_batch, pack
+from jvrunner.channels.messages import Mark, Packet, is_batch, pack
 from jvrunner.diagnostics import Failure
 
 _EPOCH = datetime(1970, 1, 1)
 
 
-class Dealer:
+class Partitioner:
+    """By the hash of the keys if there are any, and otherwise round-robin."""
+
     def __init__(self, feeds: list[Feed], keys: tuple[str, ...]) -> None:
         self._feeds, self._keys = feeds, keys
         self._next = 0
@@ -30,16 +33,18 @@ class Dealer:
         for feed in self._feeds:
             await feed.room()
 
-    def put(self, parcel: Parcel) -> None:
+    def put(self, packet: Packet) -> None:
         if self._keys:
-            feeds, shares = self._feeds, self._by_key(parcel.messages)
+            feeds, shares = self._feeds, self._by_key(packet.messages)
         else:
             feeds = [feed for feed in self._feeds if not feed.closed]
-            shares = [parcel.messages[(n - self._next) % len(feeds) :: len(feeds)] for n in range(len(feeds))]
-            self._next += len(parcel.messages)
+            starts = [(n - self._next) % len(feeds) for n in range(len(feeds))]
+            shares = [packet.messages[start :: len(feeds)] for start in starts]
+            self._next += len(packet.messages)
         for feed, share in zip(feeds, shares, strict=True):
             if share:
-                feed.put(pack(share, None if parcel.batches else parcel.weight * len(share) // len(parcel.messages)))
+                size = None if packet.batches else packet.weight * len(share) // len(packet.messages)
+                feed.put(pack(share, size))
 
     def mark(self, mark: Mark) -> None:
         for feed in self._feeds:
@@ -56,7 +61,7 @@ class Dealer:
     def _by_key(self, messages: list[Any]) -> list[list[Any]]:
         shares: list[list[Any]] = [[] for _ in self._feeds]
         for message in messages:
-            names = message.schema.names if is_batch(message) else message if isinstance(message, dict) else ()
+            names = _field_names(message)
             if lacking := [key for key in self._keys if key not in names]:
                 raise Failure(f'jvm:partitionBy names "{lacking[0]}", which a {type(message).__name__} it sent lacks')
             if isinstance(message, dict):
@@ -79,6 +84,12 @@ class Dealer:
             total = pc.add(total, hashes.take(pc.index_in(batch[key], distinct)))
         owners = pc.modulo(total, len(self._feeds))
         return [select(batch, pc.equal(owners, n)) for n in range(len(self._feeds))]
+
+
+def _field_names(message: Any) -> Container[str]:
+    if isinstance(message, dict):
+        return message
+    return message.schema.names if is_batch(message) else ()
 
 
 def _hash(value: object) -> int:
