@@ -56,7 +56,10 @@ def chain(*steps):
 
 def columns(**types):
     """`columns(id="integer", fill="<Fill>")` as a value for jvm:columns."""
-    each = (f'[ jvm:name "{name}" ; jvm:type {"jvm:" * kind[0].isalpha()}{kind} ]' for name, kind in types.items())
+    each = []
+    for name, kind in types.items():
+        term = f"jvm:{kind}" if kind[0].isalpha() else kind
+        each.append(f'[ jvm:name "{name}" ; jvm:type {term} ]')
     return f"( {' '.join(each)} )"
 
 
@@ -80,7 +83,9 @@ class Project:
 
     def pipeline(self, turtle, name="pipeline.ttl"):
         """Write Turtle with the usual prefixes, and with the test plugins if it uses them."""
-        return self.write(name, PREFIXES + turtle + PROBES * ("probe:" in turtle))
+        if "probe:" in turtle:
+            turtle += PROBES
+        return self.write(name, PREFIXES + turtle)
 
     def word_plugin(self, folder, word):
         """Copy the plugin that sends its helper's word and file into a folder. Returns Turtle for `ex:<folder>`."""
@@ -128,11 +133,6 @@ class Project:
             with path.open(newline="", encoding="utf-8") as file:
                 rows += csv.DictReader(file)
         return rows
-
-
-def probe(kind, code, more=""):
-    """One of the test plugins, doing `code`. New tests use probes.py instead."""
-    return f"probe:{kind} ; probe:code {literal(code)}" + f" ; {more}" * bool(more)
 
 
 def channel(producer, consumer, kind="jvm:Channel", reader="input", writer="output"):

@@ -104,7 +104,8 @@ def test_a_full_disk_leaves_the_old_table(store):
     store.load({"v": ["old"]})
     store.project.pipeline(store.loading(*many("new", 30)))
     if store.server:
-        store.server.sql("""CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+        store.server.sql("""CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN RAISE disk_full; END';
             CREATE TRIGGER full_disk BEFORE INSERT ON "t ""1""\" FOR EACH ROW EXECUTE FUNCTION full_disk()""")
     done = store.project.cli(
         "pipeline.ttl", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))

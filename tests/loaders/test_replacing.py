@@ -16,7 +16,8 @@ def test_a_plain_table_follows_the_columns_their_order_and_their_types(database,
 
 def test_keys_defaults_types_and_indexes_stay(database, any_size):
     database.run("""CREATE TABLE t (id integer PRIMARY KEY, v numeric(10,2) NOT NULL, code text UNIQUE,
-        made text DEFAULT 'then', indexed text, small smallint, twice integer GENERATED ALWAYS AS (2 * id) STORED, idle text);
+        made text DEFAULT 'then', indexed text, small smallint,
+        twice integer GENERATED ALWAYS AS (2 * id) STORED, idle text);
         CREATE INDEX by_indexed ON t (indexed)""")
     before = database.columns()
     database.load({"id": ["1"], "v": [1.5], "new": ["x"]})
@@ -77,7 +78,8 @@ def test_a_strict_table_gets_columns_of_its_own_types(sqlite):
     "built",
     [
         "CREATE VIEW copier (x) AS SELECT * FROM t",
-        "CREATE TABLE copier (a); CREATE TRIGGER copy AFTER DELETE ON copier BEGIN INSERT INTO copier SELECT * FROM t; END",
+        "CREATE TABLE copier (a); "
+        "CREATE TRIGGER copy AFTER DELETE ON copier BEGIN INSERT INTO copier SELECT * FROM t; END",
     ],
 )
 def test_a_new_column_that_would_break_something_fails_the_run(sqlite, built):
@@ -164,7 +166,8 @@ def test_a_second_key_that_others_refer_to_does_not_change_under_them(database):
 
 
 def test_a_table_with_a_deferred_key_can_gain_and_lose_columns(database):
-    database.run("""CREATE TABLE t (id bigint PRIMARY KEY, up bigint REFERENCES t DEFERRABLE INITIALLY DEFERRED, idle text);
+    database.run("""CREATE TABLE t (id bigint PRIMARY KEY, up bigint REFERENCES t DEFERRABLE INITIALLY DEFERRED,
+        idle text);
         INSERT INTO t VALUES (9, 9, '')""")
     database.load({"id": [1, 2], "up": [2, 1], "new": ["a", "b"]})
     assert database.rows() == [(1, 2, "a"), (2, 1, "b")]

@@ -1,20 +1,12 @@
 """The processors behind tests/probes.py."""
 
 import base64
-import importlib
 import pickle
-import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
 import jvrunner
 from jvrunner.formats.lines import as_lines
-
-MODULES = {"pa": "pyarrow", **{name: name for name in ("asyncio", "datetime", "jvrunner", "os", "signal", "time")}}
-
-
-def names(code):
-    return {"Path": Path} | {name: importlib.import_module(m) for name, m in MODULES.items() if f"{name}." in code}
 
 
 def load(pickled):
@@ -24,10 +16,9 @@ def load(pickled):
 @dataclass
 class Emit(jvrunner.Processor):
     pickled: str
-    code: str
 
     async def run(self):
-        messages = eval(self.code, names(self.code)) if self.code else load(self.pickled)
+        messages = load(self.pickled)
         for message in messages() if callable(messages) else messages:
             await self.get_writer().send(message)
 
@@ -35,10 +26,9 @@ class Emit(jvrunner.Processor):
 @dataclass
 class Map(jvrunner.Processor):
     pickled: str
-    code: str
 
     async def run(self):
-        function = eval(f"lambda x: {self.code}", names(self.code)) if self.code else load(self.pickled)
+        function = load(self.pickled)
         async for message in self.get_reader():
             await self.get_writer().send(function(message))
 
@@ -46,11 +36,8 @@ class Map(jvrunner.Processor):
 class Script(jvrunner.Processor):
     """Given a class, it is an instance of that. Given a function, it runs it."""
 
-    def __new__(cls, pickled, code):
-        if code:
-            scope = names(code)
-            exec(f"async def run(self):\n{textwrap.indent(textwrap.dedent(code), ' ')}", scope)
-        given = scope["run"] if code else load(pickled)
+    def __new__(cls, pickled):
+        given = load(pickled)
         if isinstance(given, type):
             return given()
         processor = super().__new__(cls)

@@ -4,7 +4,7 @@ import pyoxigraph as ox
 from hypothesis import strategies as st
 
 import probes
-from project import chain, literal
+from project import chain
 
 PREFIXES = (
     "@prefix ex: <https://example.org/> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> . "
@@ -22,10 +22,6 @@ def reading(name, properties=""):
 
 def writing(name="out.nq", properties=""):
     return f'jvm:RdfLoader ; jvm:file "{name}" ; {properties}'
-
-
-def emitting(code, kind="Emit"):
-    return f"probe:{kind} ; probe:code {literal(code)}"
 
 
 def through(project, trig, *steps):

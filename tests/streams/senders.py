@@ -17,7 +17,8 @@ T = 1_700_000_000_000
 ISO = "2023-11-14T22:13:20Z"
 DOUBLE = (
     'jvm:TableTransformer ; jvm:inputColumns ( "value" ) ; jvm:outputColumn "value" ; jvm:uses <Double>',
-    '<Double> a jvm:Transform ; jvm:from ( [ jvm:name "x" ; jvm:type jvm:decimal ] ) ; jvm:to [ jvm:name "y" ; jvm:type jvm:decimal ] ; jvm:expression "2 * x" .',
+    '<Double> a jvm:Transform ; jvm:from ( [ jvm:name "x" ; jvm:type jvm:decimal ] ) ; '
+    'jvm:to [ jvm:name "y" ; jvm:type jvm:decimal ] ; jvm:expression "2 * x" .',
 )
 MISFIT, UNTRACED, REFUSED, CRASH, HANG_UP = -1, -2, -3, -4, -5
 """Values on which a shelf misbehaves."""

@@ -89,7 +89,8 @@ def test_filters_and_transforms_take_each_request_as_it_is(project):
 
 
 def test_a_mapper_takes_requests_that_lack_some_of_its_columns(project):
-    mapping = """@prefix rr: <http://www.w3.org/ns/r2rml#> . <map> rr:subjectMap [ rr:template "https://example.org/{id}" ] ;
+    mapping = """@prefix rr: <http://www.w3.org/ns/r2rml#> .
+        <map> rr:subjectMap [ rr:template "https://example.org/{id}" ] ;
         rr:predicateObjectMap [ rr:predicate ex:name ; rr:objectMap [ rr:column "name" ] ] ."""
     source = ingest(project, "", "jvm:RdfMapper ; jvm:mapping <map>", SHELF, rest=mapping)
     bodies = [{"id": 1}, [{"id": 2, "name": "b"}, {"name": "c"}], {"id": 3, "nmae": "d"}]
