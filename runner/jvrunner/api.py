@@ -28,7 +28,7 @@ class Options:
     parameters: Mapping[str, object] = field(default_factory=dict)
     """Values for `jvm:parameter`, as `-e` gives them."""
     pipeline: str | None = None
-    """A regular expression. Only the pipelines whose names it is found in are run."""
+    """A regular expression. Only the pipelines whose names contain a match are run."""
     workers: int = 1
     """The processes to spread unpinned processors over."""
     ray: str | None = None
@@ -73,7 +73,7 @@ async def run_async(file: File, **options: Any) -> Summary:
 
 
 def load(file: File, options: Options, *, trust: bool = True) -> Pipeline:
-    """Without `trust` the pipeline is only fit to be shown."""
+    """Without `trust` the pipeline can be shown, but not run."""
     # rdflib stays out of the processes that only host processors.
     from jvrunner.checking import check
 
@@ -93,7 +93,7 @@ def place(pipeline: Pipeline, options: Options) -> Plan:
 
 @asynccontextmanager
 async def coordinated(plan: Plan, options: Options, *, dry_run: bool = False) -> AsyncIterator[Coordinator]:
-    """A coordinator that is ready to run, within all that the options ask for."""
+    """A coordinator that is ready to run. What the options ask for, like the live view, lasts as long as the block."""
     provenance, launch = None if dry_run else options.provenance, None
     async with AsyncExitStack() as stack:
         rejects = stack.enter_context(tempfile.TemporaryDirectory()) if dry_run else options.rejects

@@ -59,7 +59,7 @@ class Failure(Exception):
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that `word` most likely is a slip for. A shared prefix like `jvm:` proves nothing."""
+    """The known word that `word` most likely misspells. A shared prefix like `jvm:` is ignored."""
 
     def stem(name: str) -> str:
         return name.rpartition(":")[2].casefold()

@@ -13,7 +13,7 @@ class BrokenExtension(Failure):
 
 
 def installed(group: str) -> dict[str, list[EntryPoint]]:
-    """The entry points by name. This reads every package's metadata, so ask only when the runner's own will not do."""
+    """The entry points by name. This reads every package's metadata, so try the runner's own commands first."""
     found: dict[str, list[EntryPoint]] = {}
     for entry in entry_points(group=group):
         found.setdefault(entry.name, []).append(entry)

@@ -88,7 +88,7 @@ def _encoded(secret: str) -> set[str]:
 
 
 def _in_base64(data: bytes) -> set[str]:
-    """The letters that depend on `data` alone, after any number of other bytes, and with more after it or none."""
+    """The parts of base64 that depend on `data` alone, wherever in a longer text it stands."""
     forms = set()
     for before in range(3):
         text = b64encode(bytes(before) + data).decode()

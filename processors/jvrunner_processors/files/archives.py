@@ -48,7 +48,7 @@ class FilePicker(Processor):
                 yield from pieces(name, chunks)
                 return
             others.append(name)
-        # A file in a folder or in other letters is more likely misplaced than absent.
+        # If the name exists in another folder or in another case, the path is more likely wrong than the file absent.
         misplaced = [name for name in others if posixpath.basename(name).lower() == posixpath.basename(wanted).lower()]
         if self.stand_in is None or misplaced:
             hint = did_you_mean(wanted, others, '"') or f"; it has {quoted(misplaced or others[:20]) or 'none at all'}"

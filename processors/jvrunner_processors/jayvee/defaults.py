@@ -43,7 +43,7 @@ def lift_limits(description: Description, bindings: Iterable[Binding], catalog: 
 
 
 def _error_models(description: Description, blocks: list[Binding]) -> dict[Scope, bool]:
-    """Whether a failed transform keeps its row: only in the head's language, of which `parseWith` is the mark.
+    """Whether a failed transform keeps its row. Only Jayvee's head does so, and `parseWith` shows a model for it.
 
     A pipeline or composite that reads no table itself goes by the rest of the model.
     """

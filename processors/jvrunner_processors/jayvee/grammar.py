@@ -18,7 +18,7 @@ def _string(quote: str) -> str:
     return rf"{quote}({early}|(\\.|[^{quote}\\])*+{quote})"
 
 
-# Words are reserved only where they could be meant, so what one release reserved is still a name in the others.
+# A word is a keyword only where the grammar expects it, so a keyword of one release is still a name in the others.
 MODEL = rf"""{EXPRESSION}
 model: (use | publication | published | built_in | pipeline | composite | block | _definition)*
 use: "use" (aliases | "*") "from" STRING ";"

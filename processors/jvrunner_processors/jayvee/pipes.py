@@ -48,7 +48,7 @@ class _Wiring:
         """The one pipe into each block."""
         self.fed: defaultdict[Node, list[Node]] = defaultdict(list)
         self.sound = True
-        """False after an error in a pipe, when loose ends would only be its echoes."""
+        """False after an error in a pipe, since unconnected blocks would only follow from it."""
 
     def connect(self) -> list[list[Node]]:
         """State the chains that start at an extractor, and return them."""

@@ -29,7 +29,7 @@ def read_model(description: Description, path: Path, text: str) -> None:
     check_nesting(description, [binding for binding, _ in composites])
     if not description.readable:
         return
-    # Which blocks start a chain, and which end one, only their declarations tell.
+    # Only their declarations tell which blocks start a chain and which end one.
     catalog = load_catalog(description)
     for binding, composite in composites:
         check_ports(binding, composite, catalog)

@@ -69,7 +69,7 @@ class Scope:
                 return binding.node
         if any(self._is_built_in(name, kind) for kind in kinds):
             return JVM[name]
-        # Each guess looks at every name, which a flood of faults is not worth.
+        # Each suggestion compares every name, which is too slow when there are very many faults.
         known = self._visible(kinds) if len(self.source.description.diagnostics) < MAX_GUESSES else []
         wanted = kinds[0] if len(kinds) == 1 else "definition"
         hint = _HINTS.get(kinds[0], "") if len(kinds) == 1 else f'if it is text, put it in quotes: "{name}"'

@@ -109,7 +109,7 @@ def _respelled(scope: Scope, token: Token, variables: Collection[str]) -> str:
     if token.type == "STRING":
         return _closed(token)
     if token in variables:
-        # These were names like any other until the head gave them a meaning.
+        # These are keywords only in Jayvee's head. Its releases allow them as names.
         return f"`{token}`" if token in ("invalid", "missing") else token
     return placeholder(token) if scope.find(token, Kind.PROPERTY) else token
 

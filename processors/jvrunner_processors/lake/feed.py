@@ -82,7 +82,7 @@ class Feed:
         return pa.nulls(batch.num_rows, pa.string())
 
     def _fail_if_finite(self, problem: str) -> None:
-        """In a file, such a column is a mistake in the pipeline. In a stream it is one sender's."""
+        """In a finite run, such a column is a mistake in the pipeline. In a stream it is only one sender's mistake."""
         if not self._endless:
             raise Failure(problem)
 

@@ -16,7 +16,10 @@ _MOST_MILLISECONDS = 9e15
 
 
 def as_times(values: pa.Array) -> tuple[pa.Array | None, pa.Array | None]:
-    """The times, with null for what is none, and which are finer than a microsecond. None for a type that has none."""
+    """The times, null where a value is no time, and which are finer than a microsecond.
+
+    None if the type holds no times.
+    """
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
     if pa.types.is_decimal(values.type):
@@ -55,7 +58,7 @@ def _from_decimals(numbers: pa.Array) -> tuple[pa.Array, pa.Array]:
 
 
 def _from_text(text: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """Whether 03/04/2024 is in March or April is for a declared column to say."""
+    """Only a declared column can say whether 03/04/2024 is in March or April."""
     is_number = pc.and_not(matching(text, _NUMBER), matching(text, _COMPACT_DATE))
     spelled = only(pc.invert(pc.or_(is_number, matching(text, _DAY_FIRST_OR_MONTH_FIRST))), text)
     timestamps, _ = CellReader("timestamp", "", Spelling()).read(spelled)

@@ -26,7 +26,7 @@ MAX_CONTEXT_BYTES = 2**27
 _HEAD_BYTES = 2**16
 _WEB_PAGE = re.compile(rb"(?is)(\s|<\?.*?\?>|<!--.*?-->)*+<(!doctype\s+html|html\s|html>\s*<(head|body))")
 _NO_BASE = "x-relative:/"
-"""A JSON-LD parser silently drops statements with relative IRIs. With this base it keeps them to be refused."""
+"""A JSON-LD parser silently drops statements with relative IRIs. With this base they can be found."""
 _NEEDS_BASE = "set jvm:baseIri to what it is relative to"
 # pyoxigraph tells these errors apart by their text alone.
 _HINTS = {

@@ -60,6 +60,6 @@ def _explain(error: SyntaxError, bare: str, prefixes: Mapping[str, str]) -> str:
     for prefix in re.findall(r"(?<![\w:.-])([\w-]*):", bare):
         if prefix not in declared:
             return f"the prefix {prefix}: is not declared, in the query or in the pipeline"
-    # What the parser says that it expected is rarely what was meant.
+    # The parser's list of expected tokens rarely helps the user.
     place = re.match(r"error at (\d+):(\d+)", error.msg)
     return f"it is not valid SPARQL, at or before its line {place[1]}, column {place[2]}" if place else error.msg

@@ -1,4 +1,4 @@
-"""Shares the event loop fairly without asking the clock about every message."""
+"""Shares the event loop fairly, without reading the clock for every message."""
 
 from time import perf_counter
 

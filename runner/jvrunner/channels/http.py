@@ -188,7 +188,7 @@ class Sender:
                 await asyncio.sleep(pause)
                 pause = min(2 * pause + 0.005, 1)
             except TimeoutError:
-                # Whether the other host is slow or dead is for the coordinator to tell.
+                # The coordinator decides whether the other host is slow or dead.
                 silence, failing_since = min(2 * silence, 300), None
         self._number += 1
         if status == 410:

@@ -27,7 +27,7 @@ class BrokenChannel(Exception):
 class Inbox:
     def __init__(self, arrived: asyncio.Event | None = None) -> None:
         self.arrived = arrived or asyncio.Event()
-        """Set at any news for the reader. The inboxes of one processor share it."""
+        """Set whenever something arrives or ends. The inboxes of one processor share it."""
         self.drained = asyncio.Event()
         self.must_spill: Callable[[], bool] = lambda: False
         self.feeds: list[Feed] = []
@@ -41,7 +41,7 @@ class Inbox:
         self._history: list[Spilled] | None = None
 
     def feed(self, streams: frozenset[str] = frozenset()) -> "Feed":
-        """A new way in. `streams` are the endless sources whose marks come that way."""
+        """Add a feed. `streams` are the endless sources whose marks arrive through it."""
         self.feeds.append(feed := Feed(self, streams))
         self._open_feeds += 1
         return feed
@@ -65,7 +65,7 @@ class Inbox:
         return not self.closed and (coming or mark in self.entries)
 
     async def take(self) -> Packet | None:
-        """What waits before the next mark, up to a quarter of the capacity. Does not wait for more."""
+        """The queued messages before the next mark, up to a quarter of the capacity. Does not wait for more."""
         if self.broken:
             raise BrokenChannel(self.broken)
         entries = self.entries
@@ -86,11 +86,11 @@ class Inbox:
         self._history = []
 
     def rewind(self) -> None:
-        """Have all that was recorded wait to be read again."""
+        """Queue all that was recorded, to be read again."""
         self.entries, self.weight = deque(self._history or ()), 0
 
     def close(self) -> None:
-        """The reader wants no more: drop what waits and what is yet to come."""
+        """The reader has closed: drop the queued messages and all later ones."""
         self.closed = True
         self.entries.clear()
         self.weight = 0
@@ -125,7 +125,7 @@ class Inbox:
         await self._spill.written()
 
     def _align(self) -> None:
-        """A mark gets in line once every feed that it travels has brought it, and every finite feed has ended."""
+        """A mark is queued once it has arrived on every feed of its source, and every finite feed has ended."""
         mark = self._mark
         if mark and not any(feed.holds_up(mark) for feed in self.feeds):
             self._mark = None

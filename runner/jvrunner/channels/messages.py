@@ -80,7 +80,7 @@ def size_of(table: Any) -> int:
 
 
 def pack(messages: list[Any], size: int | None = None) -> Packet:
-    """A packet that owns `messages`. Lists and dicts are copied, so that memory acts as the wire does.
+    """A packet that owns `messages`. Lists and dicts are copied, as they would be between processes.
 
     `size` is the length that they had on the wire, if that is where they come from.
     """

@@ -39,14 +39,14 @@ class Reader:
         raise StopAsyncIteration
 
     async def batches(self) -> AsyncIterator[list[Any]]:
-        """Lists of the messages that wait, never empty, and never held back to be fuller."""
+        """The messages that have arrived, in lists. A list is never empty, and is never delayed to make it longer."""
         while length_hint(self._slice) or await self._fill(pass_marks=True):
             batch = self._held if self._offset == 0 else [*self._slice, *self._held[self._offset :]]
             self._held, self._offset = [], 0
             yield batch
 
     async def segments(self) -> AsyncIterator[AsyncIterator[Any]]:
-        """The messages of each transaction apart: one segment in a finite run, many in an endless one."""
+        """One segment of messages for each transaction: one in a finite run, many in an endless one."""
         if not self._inbox.is_stream:
             yield aiter(self)
             return
@@ -56,7 +56,7 @@ class Reader:
                 pass
 
     def close(self) -> None:
-        """Want no more. Producers are not held up by what they send afterwards."""
+        """Stop reading. What producers send afterwards is dropped, so they never wait."""
         self._drop_what_is_in_hand()
         self._inbox.close()
 
@@ -82,7 +82,7 @@ class Reader:
         return True
 
     async def _fill(self, *, pass_marks: bool) -> bool:
-        """Have messages in hand, having let other tasks run. False at the end, or at a mark not to be passed."""
+        """Let other tasks run, then fetch messages. False at the end of the input, or at a mark that ends a segment."""
         inbox, siblings = self._inbox, self._siblings
         self._task = asyncio.current_task() if pass_marks else None
         self._is_unread = False
@@ -110,7 +110,10 @@ class Reader:
 
 
 class Readers:
-    """The readers of one processor. They pass marks together, and one that starves lets the others spill."""
+    """The readers of one processor.
+
+    They pass marks together. While one waits for input, the others may spill to disk.
+    """
 
     def __init__(
         self,
@@ -125,13 +128,13 @@ class Readers:
         self.has_taken = False
         """Whether any input has been handed to the processor."""
         self._passing: Mark | None = None
-        """A mark that all readers have had, while `on_mark` is at work or after it has failed."""
+        """The mark that all readers have reached. Set while `on_mark` runs, and left set if that fails."""
         self._mark: Mark | None = None
         self._marked: set[Inbox] = set()
         self._ended = False
         self.count = 0
         self.by_source: Counter[str] | None = None
-        """Where it is wanted: how much of the open transaction has come from each source."""
+        """How much of the open transaction has come from each source, if that is being counted."""
         self.tabular = False
         self.starving = 0
         self.inboxes = {name: Inbox(self._arrived) for name in names}
@@ -169,7 +172,8 @@ class Readers:
         """Take the marks that the calling task has read up to, and pass one on once all readers have it."""
         task, moved = asyncio.current_task(), False
         for reader in self.by_name.values():
-            # A reader that nobody has used yet holds no mark up, unless the processor is still at a finite input.
+            # A reader that has not been used yet does not delay a mark, unless the processor is still reading a finite
+            # input.
             is_idle = reader._is_unread and caller._inbox.is_stream
             if is_idle or (reader._task is task and not reader._has_in_hand()):
                 moved |= self._take_mark(reader._inbox)

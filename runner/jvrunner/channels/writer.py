@@ -64,7 +64,7 @@ class Outbox:
         self._on_unwanted, self._traces_rows = on_unwanted, traces_rows
         self._pending: list[Any] = []
         self._allowance = self._credit = 0
-        """The weight that may be sent before the next look at the channels: as granted, and what is left."""
+        """The weight that may be sent before the channels are checked for room again: in all, and still unused."""
         self._batch_size = BatchSize()
         self._error: Exception | None = None
         self._is_closed = False
@@ -117,7 +117,7 @@ class Outbox:
             outlet.mark(mark)
 
     def discard(self) -> None:
-        """Drop what has not left yet, and the error that sending it has met."""
+        """Drop the messages that are not delivered yet, and any error from delivering them."""
         self._pending, self._allowance, self._credit = [], 0, 0
         if not self._is_closed:
             self._error = None
@@ -137,7 +137,7 @@ class Outbox:
             outlet.abort(reason)
 
     async def _next_slice(self) -> None:
-        """Let other tasks have what was sent, and then grant as much as fits the channels and one time slice."""
+        """Deliver what was sent and let other tasks run. Then allow as much as fits the channels and one time slice."""
         if self._pending:
             await asyncio.sleep(0)
         await self._room()

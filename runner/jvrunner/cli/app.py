@@ -44,7 +44,7 @@ class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         args = args.copy()
         for number, word in enumerate(args[:-1]):
-            # The value of --ray is optional, and a pipeline after it is none.
+            # The value of --ray is optional, so a pipeline's file after it must not be taken for its value.
             if word == "--ray" and _is_pipeline(args[number + 1]):
                 args[number] = "--ray="
         if args and not self._is_ours(ctx, args[0]):
@@ -52,7 +52,7 @@ class _Commands(click.Group):
         return super().parse_args(ctx, args)
 
     def _is_ours(self, ctx: click.Context, word: str) -> bool:
-        """Whether the first word is a command, a slip for one, or an option of this group."""
+        """Whether the first word is a command, a misspelt command, or an option of this group."""
         if word in (*MODULES, "-h", "--help", "-V", "--version"):
             return True
         if word.startswith("-") or "." in word or "/" in word:

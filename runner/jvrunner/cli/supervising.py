@@ -1,4 +1,4 @@
-"""Sees a run through from the command line: signals, progress, and an end that never hangs."""
+"""Supervises a run from the command line: signals, progress, and an exit that never hangs."""
 
 import asyncio
 import logging

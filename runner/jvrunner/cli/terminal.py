@@ -77,7 +77,7 @@ async def _show_progress(coordinator: Coordinator) -> None:
 
 
 def aligned(rows: list[list[str]], right: Iterable[int] = ()) -> list[str]:
-    """Rows as lines of columns, of which the numbered ones are set to the right."""
+    """Rows as lines of aligned columns. Those whose indexes are given are aligned to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     layout = "  ".join(f"{{:{'>' if n in right else '<'}{width}}}" for n, width in enumerate(widths) if width)
     return [layout.format(*compress(row, widths)).rstrip() for row in rows]

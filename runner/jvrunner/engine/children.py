@@ -34,7 +34,7 @@ async def _launch(command: Sequence[str], pass_fds: Sequence[int] = (), **option
             )
         ours.setblocking(False)
         try:
-            # The launcher's end closes as it becomes the program.
+            # The launcher's end of the pipe closes when it executes the program.
             if error := await asyncio.get_running_loop().sock_recv(ours, 16):
                 raise OSError(int(error), os.strerror(int(error)), command[0])
         except BaseException:

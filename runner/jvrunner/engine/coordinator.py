@@ -56,7 +56,7 @@ class Coordinator:
         self._draining.set()
 
     def summary(self) -> Summary:
-        """As of now, or of a moment ago for other processes."""
+        """Current for this process, and as last reported for the others."""
         tallies = {name: tally for host in self._hosts.values() for name, tally in host.tallies().items()}
         return Summary(
             processors={name: tallies[name] for name in self.plan.copies if name in tallies},
@@ -123,7 +123,7 @@ class Coordinator:
     async def _close(self) -> None:
         failures = await asyncio.gather(*(host.close() for host in self._hosts.values()), return_exceptions=True)
         self._ended = time.time()
-        # A broken channel may be heard of before what broke it, but the host at its other end knows that by now.
+        # A broken channel may be reported before its cause. By now the host at its other end knows the cause.
         if self._failure and self._failure.cause is Cause.BROKEN_CHANNEL:
             for failure in failures:
                 if isinstance(failure, RunFailed) and failure.cause is not Cause.BROKEN_CHANNEL:

@@ -1,4 +1,4 @@
-"""Words an exception from a processor for the user."""
+"""Turns an exception from a processor into a message for the user."""
 
 import os
 import select

@@ -74,7 +74,7 @@ def _disagreements(kind: type[Processor], step: Step) -> Iterator[tuple[str, str
 
 
 def _arguments(kind: type[Processor], step: Step) -> dict[str, object]:
-    """A property that may be repeated, but is not, also suits a class that takes one value."""
+    """A repeatable property that has just one value also suits a class that takes a single value."""
     single = {name for name, types in _plain_types(kind).items() if list not in types}
     return {
         name: value[0] if name in single and isinstance(value, list) and len(value) == 1 else value
@@ -83,7 +83,7 @@ def _arguments(kind: type[Processor], step: Step) -> dict[str, object]:
 
 
 def _plain_types(kind: type) -> dict[str, tuple[type, ...]]:
-    """The types that each parameter is annotated with, for those that have only such as a declaration can give."""
+    """The types in each parameter's annotation. Parameters with a type that no declaration can give are left out."""
     parameters, found = inspect.signature(kind).parameters, {}
     with suppress(Exception):  # Annotations that are only names for a type checker cannot be compared.
         parameters = inspect.signature(kind, eval_str=True).parameters

@@ -63,7 +63,7 @@ class _ProcessConnection:
         return result
 
     async def kill(self) -> None:
-        # At the end of its calls a sound child exits by itself, having flushed what its processors printed.
+        # Once its connection closes, a healthy child flushes what its processors printed and exits.
         self._writer.close()
         await end_group(self._process, patience=1)
         await self._listening

@@ -76,7 +76,8 @@ class ProcessorTask:
             while error := await self._run_once():
                 if not await self._recover(error):
                     return error
-                # It starts anew only with the next input, so that an error at its start belongs to that.
+                # The processor restarts only when the next input arrives, so that an error at its start fails that
+                # input.
                 if not await self.context.readers.wait_for_input():
                     break
                 for inbox in self.context.readers.finite:
@@ -121,7 +122,7 @@ class ProcessorTask:
         mark = await readers.discard_transaction()
         if mark is None:
             return False
-        # Only now, since the transaction before this one may still have been at its commit.
+        # Not earlier, since the previous transaction may still have been committing.
         self._transaction_failure = self._worded(error)
         context.send_mark(mark)
         return True

@@ -91,7 +91,7 @@ class Rejects:
         self.examples: list[str] = []
         self.for_source: list[Any] = []
         self._unwritten: list[Any] = []
-        """These wait for the end of the transaction, since its inputs may be tried again apart."""
+        """These wait for the end of the transaction, since its inputs may be retried one by one."""
         self.path: Path | None = None
 
     def count_in(self, rejection: Rejection) -> Any:

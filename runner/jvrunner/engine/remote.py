@@ -96,7 +96,10 @@ class RemoteHost:
             call.cancel()
 
     async def _watch(self) -> str:
-        """Returns what became of the host. Silence is counted in heartbeats, since we may be held up too."""
+        """Returns how the host was lost.
+
+        Silence is counted in heartbeats, not seconds, since this process may stall too.
+        """
         patience = _START_SECONDS
         while True:
             asking = asyncio.ensure_future(self._connection.call("tallies"))

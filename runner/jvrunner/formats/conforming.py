@@ -24,7 +24,10 @@ NO_KEY = ""
 def conformed(
     name: str, items: Iterable[Any], row_type: RowType, spelling: Spelling, needed: list[str], new_columns: NewColumns
 ) -> Iterator[Any]:
-    """To the declared columns. Records may each have other keys, so one that is `needed` is missed only at the end."""
+    """The batches with the declared columns.
+
+    Keys vary by record, so a `needed` one counts as missing only at the end.
+    """
     typing, declared = Typing(row_type, spelling, name, new_columns), row_type.bases()
     declared_folded = set(map(folded, declared))
     seen: dict[str, None] = {}

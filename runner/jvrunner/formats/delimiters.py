@@ -8,7 +8,7 @@ from jvrunner import Failure
 
 CANDIDATES = ",;\t|"
 SAMPLE_CHARACTERS = 2**16
-# A comma that is neither decimal nor, with a space after it, prose.
+# A comma that is no decimal mark, and that has no space after it as in prose.
 _HARD_COMMA = re.compile(r"(?<!\d),(?! )|,(?![\d ])")
 
 

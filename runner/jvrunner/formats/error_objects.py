@@ -1,4 +1,4 @@
-"""Knows the objects in which an API says what went wrong, though with status 200."""
+"""Recognises the error objects that an API sends with status 200."""
 
 import json
 import re
@@ -64,7 +64,7 @@ def _is_error(said: dict[str, Any]) -> bool:
 
 
 def _has_error(said: dict[str, Any]) -> bool:
-    """A number under "error" is more likely measured than a code."""
+    """A number under "error" is more likely a measurement than an error code."""
     for key, value in said.items():
         if _ERROR.fullmatch(key) and value and (type(value) not in (int, float) or key.endswith("code")):
             return True

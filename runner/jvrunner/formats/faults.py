@@ -1,4 +1,4 @@
-"""Gathers what is wrong with the rows of one batch, and parts the good from the bad."""
+"""Gathers what is wrong with the rows of one batch, and separates good rows from bad."""
 
 from collections.abc import Iterable, Mapping
 from functools import reduce

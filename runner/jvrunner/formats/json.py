@@ -216,7 +216,7 @@ def _column(values: list[Any], numeric: bool) -> pa.Array:
             if not kinds & {list, dict} or (max(map(_depth, values)) < MAX_DEPTH and not nests_beyond_json(values)):
                 return pa.array(values)
     if numeric:
-        # Beside text like "1,5", the number 1.234 would pass for a thousand and more. 1.2340 cannot.
+        # In a column with text like "1,5", the number 1.234 would be read as 1234. Written as 1.2340, it cannot be.
         values = [f"{each}0" if _has_three_decimals(each) else each for each in values]
     return pa.array(map(_text, values), pa.string())
 

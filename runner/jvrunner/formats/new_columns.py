@@ -25,7 +25,7 @@ class NewColumns:
 
     policy: str = "ignore"
     noted: set[str] = field(default_factory=set)
-    """Those of which the user has heard that they are ignored."""
+    """The ignored columns that have been reported already."""
 
     def passed_on(self, source: str, columns: Mapping[str, pa.Array], faults: Faults) -> Mapping[str, pa.Array]:
         if self.policy == "add":

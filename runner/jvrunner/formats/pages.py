@@ -1,4 +1,4 @@
-"""Knows the pages that a server sends in place of the data, though with status 200."""
+"""Recognises the pages that a server sends with status 200 in place of the data."""
 
 import re
 from http import HTTPStatus
@@ -49,7 +49,7 @@ def _is_part_of_a_page(start: str) -> bool:
 
 
 def _is_notice(lines: list[str]) -> bool:
-    """Below a header that happens to read so, there would be cells rather than sentences."""
+    """If the first line were a header that happens to read like a notice, cells would follow rather than sentences."""
     if not lines or any(_DELIMITER.search(line) for line in lines) or not all(" " in line for line in lines[1:]):
         return False
     separators = {line.count(",") + line.count(";") for line in lines}

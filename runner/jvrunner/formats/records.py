@@ -72,7 +72,7 @@ def is_blank(cells: pa.Array) -> pa.Array:
 
 
 def _where_all(columns: list[pa.Array], test: Any) -> pa.Array | None:
-    """The rows in which every column passes, or None for no row, which the first column mostly shows."""
+    """The rows in which every column passes, or None if there are none. The first column usually settles that."""
     passing = None
     for index, cells in enumerate(columns):
         passing = test(index, cells) if passing is None else pc.and_(passing, test(index, cells))

@@ -1,4 +1,4 @@
-"""Finds misspelt classes and puts the likely one in their place, so that one slip gives one message."""
+"""Finds misspelt classes and puts the likely one in their place, so that one typo gives one message."""
 
 from rdflib import RDF, RDFS, SH
 from rdflib.term import Node

@@ -32,7 +32,7 @@ class Description:
         self.secrets = Secrets()
         self.diagnostics: list[Diagnostic] = []
         self.readable = True
-        """False after a syntax error, when further faults would only be its echoes."""
+        """False after a syntax error, since further faults would only follow from it."""
         self.faulty: set[Node] = set()
         self.faulty_properties: set[tuple[Node, Node | None]] = set()
         self.sources: list[Path] = []

@@ -54,7 +54,7 @@ def fill_parameters(description: Description, catalog: Catalog, given: Mapping[s
 
 
 def _warn_of_slips(description: Description, given: Mapping[str, str]) -> None:
-    """Scripts rely on it that a value which nothing asks for is ignored. A near miss is another matter."""
+    """A parameter that nothing uses is ignored, since scripts rely on that. One that looks misspelt is reported."""
     nodes = {description.text(node, JVM.parameter): node for node in description.subjects(JVM.parameter)}
     for name in sorted(given.keys() - nodes.keys()):
         for wanted in nodes.keys() - given.keys():

@@ -20,7 +20,7 @@ Given = list[tuple[Node, Origin]]
 
 
 class _Unparsed(Exception):
-    """The value may be sound, but its parser is not to be had."""
+    """The value may be valid, but its parser cannot be loaded."""
 
 
 class Arguments:
@@ -119,7 +119,7 @@ def _python_value(literal: Literal) -> object:
 def _require_portable(parsed: object) -> None:
     """Better to learn now than when a processor first moves to another host."""
     try:
-        with suppress(RecursionError):  # That tells of this stack, and not of the value.
+        with suppress(RecursionError):  # A deep stack does not mean that the value is wrong.
             pickle.dumps(parsed)
     except Exception as error:
         raise TypeError(f"other hosts get its result by pickle, which fails: {error}") from None

@@ -56,7 +56,7 @@ class Flow:
         return [self._with_content(link) for link in wired]
 
     def _cases(self, feeds: list[Link]) -> Iterator[Readers]:
-        """Where channels merge, each of their tables comes up in one case."""
+        """Where channels merge, there is one case for each of their tables."""
         arriving: defaultdict[str, list[Columns | None]] = defaultdict(list)
         for link in feeds:
             output = self._outputs[link.producer].get(link.writer_name, Output())
@@ -152,7 +152,7 @@ def _missing_columns(use: Use, kind: Declaration) -> Iterator[Diagnostic]:
 
 
 def _same(tables: Sequence[Any]) -> Any:
-    """The one thing that all of them are, else None."""
+    """The value that they all share, or None if they differ."""
     return tables[0] if tables and tables.count(tables[0]) == len(tables) else None
 
 

@@ -14,7 +14,7 @@ from jvrunner.pipeline.model import Limit, Traits
 
 def traits_of(description: Description, node: Node, kind: Declaration, arguments: Mapping[str, object]) -> Traits:
     def says(trait: Node) -> bool:
-        """A trait is true outright, or names properties of which any makes it so by being given."""
+        """A trait is either true, or names properties. Then it holds if any of them is given."""
         if description.get(kind.iri, trait) is True:
             return True
         return any(description.values(node, path) for path in description.values(kind.iri, trait))

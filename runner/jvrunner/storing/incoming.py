@@ -11,7 +11,7 @@ from jvrunner.values.arrays import base_of
 
 
 async def tables(reader: Reader) -> AsyncIterator[pa.Table]:
-    """What waits in `reader`, each time with the schema of the first batch."""
+    """The batches that have arrived in `reader`, as tables with the schema of the first batch."""
     async for batches in aligned(reader):
         yield pa.Table.from_batches(batches).replace_schema_metadata(None)
 

@@ -78,7 +78,7 @@ def _altered(values: pa.Array, stored: pa.Array) -> pa.Array:
         return pc.is_in(pa.arange(0, len(values)), pc.indices_nonzero(lists.is_valid()).take(rows).cast(pa.int64()))
     altered = pc.not_equal(stored.cast(values.type, safe=False), values)
     if pa.types.is_unsigned_integer(values.type):
-        # What wraps around on the way there wraps back as well.
+        # An integer that overflows in one cast overflows back in the other, so the round trip hides it.
         altered = pc.or_(altered, pc.less(stored, 0))
     return altered.fill_null(False)
 

@@ -1,4 +1,4 @@
-"""Finds the slips in a plugin's declaration that SHACL passes over, since shapes may say anything."""
+"""Finds the typos in a plugin's declaration that SHACL passes over, since shapes may say anything."""
 
 from collections.abc import Collection, Iterator
 

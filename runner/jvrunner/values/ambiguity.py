@@ -1,4 +1,4 @@
-"""Values with two readings, which the rest of their column settles wherever in the file it stands."""
+"""Values with two readings. Any other value of their column may settle which is meant."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -86,7 +86,7 @@ class Ambiguity:
 
 
 def settled(items: Iterable[Any], work: Work, ambiguities: list[Ambiguity]) -> Iterator[Any]:
-    """The results of `work` for each batch. From a value in question on, batches wait until it is settled.
+    """The results of `work` for each batch. After an ambiguous value, batches wait until it is settled.
 
     What is not a batch passes through.
     """
@@ -103,7 +103,7 @@ def settled(items: Iterable[Any], work: Work, ambiguities: list[Ambiguity]) -> I
 
 
 def _settled_by_first_proof(items: Iterable[Any], work: Work, ambiguities: list[Ambiguity]) -> Iterator[Any]:
-    """A proof of the other convention fails the whole, so what has been passed on by then does no harm."""
+    """A value that shows the other convention fails the whole input, so what was passed on by then does no harm."""
     with Spool() as waiting:
         for item in items:
             results = work(item) if isinstance(item, pa.RecordBatch) else [item]

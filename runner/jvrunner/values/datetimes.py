@@ -92,7 +92,7 @@ class DateTimes:
         self.ambiguity.see("month", text, pc.and_(month_first.is_valid(), day_first.is_null()))
         self.ambiguity.record(text, pc.not_equal(day_first, month_first))
         readings = [month_first, day_first] if self.ambiguity.convention == "month" else [day_first, month_first]
-        # Against a format that was given, a value in the other order is more likely wrong than meant.
+        # Where a format is given, a value with day and month in the other order is more likely a mistake.
         return readings[0] if self.ambiguity.given else pc.coalesce(*readings)
 
 

@@ -92,7 +92,7 @@ class Evaluator:
         return Outcome(pc.if_else(test, then.values, otherwise.values), _first_error(condition.errors, errors))
 
     def _connect(self, operator: str, left: Outcome, right: Outcome) -> Outcome:
-        """The right side counts only where the left leaves the matter open."""
+        """The right operand counts only in the rows where the left one does not decide the result."""
         values = (pc.and_kleene if operator == "and" else pc.or_kleene)(left.values, right.values)
         decided = pc.equal(self._spread(left.values), operator == "or").fill_null(False)
         errors = _first_error(left.errors, None if right.errors is None else only(pc.invert(decided), right.errors))

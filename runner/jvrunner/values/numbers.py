@@ -76,7 +76,7 @@ class Numbers:
         return only(pc.is_finite(values), values)
 
     def _note(self, text: pa.Array, data: bytes, mark: str) -> bool:
-        """Note what values with this one mark show. Whether it is then the decimal mark of them all."""
+        """Record what values with only this mark show. Returns whether it is the decimal mark of them all."""
         if self._integer or (mark == "," and b"." in data) or (self._strict and pc.ends_with(text, mark).true_count):
             return False
         if mark not in self.ambiguity.shown and not self.ambiguity.given:

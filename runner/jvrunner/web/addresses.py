@@ -27,7 +27,7 @@ def shown(url: URL) -> str:
 
 
 def is_same_origin(home: URL, url: URL) -> bool:
-    """The step up from HTTP to HTTPS, on their usual ports, stays with the same owner."""
+    """An upgrade from HTTP to HTTPS, on their default ports, counts as the same origin."""
     is_upgrade = (home.scheme, home.port, url.scheme, url.port) == ("http", 80, "https", 443)
     return url.host == home.host and (is_upgrade or (url.scheme, url.port) == (home.scheme, home.port))
 

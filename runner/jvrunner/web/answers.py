@@ -29,7 +29,7 @@ class HttpError(Failure):
         self.maybe_done = maybe_done
         """Whether the server may have acted on it."""
         self.retry_after = retry_after
-        """The seconds that the server has asked to be left alone."""
+        """The seconds that the server has asked us to wait before the next try."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,7 +61,7 @@ class Answer:
     def maybe_done(self) -> bool:
         """False only where the status says that the request was turned away as it came."""
         if self.status == 503:
-            # A gateway also says this of a server that it has lost midway, but then names no time.
+            # A gateway also sends this status when it loses the server mid-request, but then without Retry-After.
             return "Retry-After" not in self.headers
         return self.status not in _REFUSED_UNREAD
 

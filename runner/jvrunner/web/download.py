@@ -139,7 +139,7 @@ class _Delivered:
 
 
 def _charset(answer: Answer, start: bytes) -> str | None:
-    """A byte order mark goes before the header, as in a browser. Servers say ASCII of much that is UTF-8."""
+    """A byte order mark goes before the header, as in a browser. Servers often label UTF-8 as ASCII."""
     if answer.charset is None or answer.charset == "ascii":
         return None
     if answer.charset.startswith("utf-32"):

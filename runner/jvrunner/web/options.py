@@ -8,7 +8,7 @@ MAX_PAUSE_SECONDS = 600
 
 @dataclass(frozen=True, repr=False)
 class Login:
-    """What goes only to the client's own origin. An Authorization among the headers goes before the rest."""
+    """Credentials, sent only to the client's own origin. An Authorization header overrides the other fields."""
 
     headers: tuple[tuple[str, str], ...] = ()
     token: str | None = None

@@ -46,7 +46,7 @@ class Database:
 
 
 def batches(connection: "DuckDBPyConnection", text: str, values: list[object]) -> Iterator[pa.RecordBatch]:
-    """The rows of a statement, of which there is always a batch, if an empty one."""
+    """The rows of a statement, in at least one batch, which may be empty."""
     import duckdb
 
     try:

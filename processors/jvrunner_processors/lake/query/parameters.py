@@ -46,7 +46,7 @@ class Parameters:
 
     @classmethod
     def parse(cls, given: Iterable[tuple[str, str]]) -> Self:
-        """An empty value is as good as none. Lists may come in several pieces."""
+        """An empty value counts as absent. A list may be spread over repeats of its parameter."""
         known = {each.name: (attribute, each.read) for attribute, each in cls.declared().items()}
         values: dict[str, Any] = {}
         for name, text in given:

@@ -134,7 +134,7 @@ class Statement:
         return name
 
     def _value(self, output: Output) -> str:
-        # The distance between two 64-bit integers may take 65.
+        # The difference of two 64-bit integers may need 65 bits.
         wide = "::HUGEINT" if output.field.type == pa.int64() else ""
         return _AGGREGATES.get(output.function or "", "{0}").format(self._column(output.field), wide)
 

@@ -67,7 +67,7 @@ class Draft:
             raise
 
     def publish(self) -> bool:
-        """False if another tool has taken the version. After an error, too, nothing shows."""
+        """False if another tool has taken the version. Then, as after an error, readers see no change."""
         try:
             os.link(self._entry, self._measure.log.commit_file(self._version))
         except FileExistsError:

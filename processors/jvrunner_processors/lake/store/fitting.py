@@ -111,7 +111,10 @@ class Fitting:
                 faults.add(wrong, "has a null member, which the measure's column does not allow", name, lists)
 
     def _refuse(self, faults: Faults, name: str, values: pa.Array | None, wrong: pa.Array | None, problem: str) -> None:
-        """In a file, a column that conflicts is a mistake in the pipeline. In a stream it is one sender's."""
+        """In a finite run, a conflicting column is a mistake in the pipeline.
+
+        In a stream it is only one sender's mistake.
+        """
         if not self._endless and wrong is not None and wrong.true_count:
             raise Failure(f'the field "{name}" {problem}')
         faults.add(wrong, problem, name, values)

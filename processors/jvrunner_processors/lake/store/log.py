@@ -135,7 +135,7 @@ class Log:
         return snapshot
 
     def _stamp_of(self, version: int) -> tuple[int, int] | None:
-        """Tells a commit from its namesake in a table that was deleted and made anew."""
+        """Tells a commit from one of the same version in a table that was deleted and created again."""
         with suppress(FileNotFoundError, NotADirectoryError):
             status = os.stat(self._commit_name(version))  # noqa: PTH116
             return status.st_ino, status.st_mtime_ns

@@ -78,7 +78,7 @@ class StoredReceipts:
         notes = self._index.notes
         found = dict(notes) if keys is None else {key: notes[key] for key in keys if key in notes}
         if found:
-            # The writer of the last commit may have been killed before it made that last.
+            # The writer of the last commit may have been killed before it synced that commit to disk.
             sync(self._measure.log.folder)
         return found
 

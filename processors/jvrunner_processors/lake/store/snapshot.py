@@ -32,7 +32,7 @@ class Snapshot:
 
     @property
     def table_id(self) -> str | None:
-        """Tells a measure from its namesake that was deleted."""
+        """Tells a measure from a deleted one of the same name."""
         return self.metadata.get("id")
 
     def after(self, actions: Iterable[Action], version: int) -> "Snapshot":

@@ -21,7 +21,7 @@ _BLOCK_BYTES = 4096
 
 
 def allowance(snapshot: Snapshot) -> int:
-    """The bytes that may wait out their grace in files that loads have rewritten. Beyond it the oldest go early."""
+    """How many bytes of rewritten files may be kept for the grace period. Beyond that the oldest are deleted early."""
     return max(2 * snapshot.size, LEAST_ALLOWANCE)
 
 

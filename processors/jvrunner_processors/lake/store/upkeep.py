@@ -41,7 +41,7 @@ class Upkeep:
         self._thread = threading.Thread(target=self._work, name=f"upkeep of {measure.name}", daemon=True)
 
     def nudge(self) -> None:
-        """The first call starts the work, which then goes on without any."""
+        """The first call starts the thread, which then goes on without further calls."""
         if not self._nudges:
             self._thread.start()
         if self._nudges % (FAN_IN // 4) == 0:

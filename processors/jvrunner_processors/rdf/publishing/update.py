@@ -43,7 +43,7 @@ class Update(RemoteGraphs):
 
     @cached_property
     def _with_blank_nodes(self) -> IO[bytes]:
-        """They need one operation, since a label means nothing outside its own."""
+        """Quads with blank nodes must go in one operation, since a label is local to its operation."""
         return tempfile.TemporaryFile()
 
     def stage(self, loader: str, quads: pa.RecordBatch) -> None:

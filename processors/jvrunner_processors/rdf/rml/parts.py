@@ -100,7 +100,7 @@ class Part:
         return str(self.place(name)) if name in self._said else name
 
     def fault(self, problem: str, hint: str = "", name: str = "") -> InvalidPipeline:
-        """What to raise, at the property `name` if one is given."""
+        """The exception to raise, located at the property `name` if one is given."""
         subject = f"this {self.role}" if self.node.is_blank else str(self.node)
         return refusal(self.place(name), f"{subject} {problem}", hint)
 

@@ -38,7 +38,7 @@ def starts_of(keys: Sequence[pa.Array]) -> list[pa.Array]:
 
 
 def nested(starts: Sequence[pa.Array], texts: Sequence[pa.Array], endings: Sequence[str]) -> pa.Buffer:
-    """Each row's `texts`, nulls aside, and then the ending for as many runs as end with it."""
+    """Each row's `texts` without nulls, followed by the ending for the number of runs that end at that row."""
     begun = reduce(pc.add, (each.cast(pa.int8()) for each in starts))
     ended = pa.concat_arrays([begun[1:], begun[:1]])
     return written(*texts, pa.array(endings).take(ended))

@@ -92,7 +92,7 @@ class Source(Processor):
 
 
 class _FaultInjectorTarget(Target):
-    """Stores nothing, and has its fault in the first commit."""
+    """Stores nothing, and injects its fault into the first commit."""
 
     takes_streams = True
     keeps_receipts = True
