@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from jvrunner import Failure, Processor, counted
-from jvrunner.formats.text import Piece, rebroken
+from jvrunner.formats.text import Piece, with_line_feeds
 
 
 @dataclass
@@ -20,7 +20,9 @@ class TextLineDeleter(Processor):
 
     def _delete(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
         doomed, last = set(self.lines), max(self.lines, default=0)
-        count = yield from _kept(rebroken(pieces, self.line_break), lambda number: number not in doomed, last, True)
+        count = yield from _kept(
+            with_line_feeds(pieces, self.line_break), lambda number: number not in doomed, last, True
+        )
         if count < last:
             raise Failure(f"it cannot delete line {last}: the text has {counted(count, 'line')}")
 
@@ -37,7 +39,10 @@ class TextRangeSelector(Processor):
             raise Failure("jvm:lineFrom is after jvm:lineTo")
         await self.pump(
             lambda pieces: _kept(
-                rebroken(pieces, self.line_break), lambda n: first <= n <= last, self.last or first, not self.last
+                with_line_feeds(pieces, self.line_break),
+                lambda n: first <= n <= last,
+                self.last or first,
+                not self.last,
             )
         )
 

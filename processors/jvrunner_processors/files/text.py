@@ -7,7 +7,7 @@ from typing import Any
 
 from jvrunner import Processor
 from jvrunner.formats.pieces import contents
-from jvrunner.formats.text import decoded, rebroken
+from jvrunner.formats.text import decoded, with_line_feeds
 
 
 @dataclass
@@ -22,4 +22,4 @@ class TextFileInterpreter(Processor):
         start = list(islice(messages, 1))
         name, chunks = contents(chain(start, messages))
         encoding = self.encoding or start[0].get("charset") or "utf-8"
-        return rebroken(decoded(name, chunks, encoding), self.line_break)
+        return with_line_feeds(decoded(name, chunks, encoding), self.line_break)

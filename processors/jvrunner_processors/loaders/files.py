@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from jvrunner import Processor, StagedFile, is_batch
 from jvrunner.formats.lines import as_lines
-from jvrunner.rows import as_text, csv_lines, defused, joined
+from jvrunner.rows import as_text, csv_lines, formulas_escaped, joined
 from jvrunner.storing.incoming import require_table, tables
 from jvrunner.values.arrays import base_of
 
@@ -33,7 +33,9 @@ class CSVFileLoader(Processor):
 
     def _write(self, target: StagedFile, columns: list[pa.Array]) -> None:
         if self.escape_formulas:
-            columns = [defused(as_text(column)) if base_of(column.type) == "text" else column for column in columns]
+            columns = [
+                formulas_escaped(as_text(column)) if base_of(column.type) == "text" else column for column in columns
+            ]
         quote = self.enclosing or '"'  # Without any quote, a delimiter in a cell would corrupt the file.
         target.stream.write(joined(csv_lines(columns, self.delimiter or ",", quote, self.escape or quote)))
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from jvrunner.checks import Columns, Findings, Output, Use, Value
-from jvrunner.schema import Expression, ExpressionError, RowType, Transform, ValueType
+from jvrunner.schema import Expression, ExpressionError, RowType, Transform, ValueType, converts
 from jvrunner.schema.checking import SHEET_ROW, check
-from jvrunner.schema.types import converts
 
 
 def condition(value: Value) -> Expression:

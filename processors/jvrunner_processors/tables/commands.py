@@ -9,7 +9,7 @@ import click
 
 from jvrunner import Failure, counted
 from jvrunner.commands import FAILED, INVALID, PATH, leave, started
-from jvrunner.schema.encodings import codec_name
+from jvrunner.schema import codec_name
 
 _PREFIX = "@prefix jvm: <https://w3id.org/conn/jvm#> ."
 _RAGGED = "most rows are not as long as the header: absent cells will be null, and those beyond it will be dropped"

@@ -14,9 +14,8 @@ from jvrunner.formats.faults import Faults
 from jvrunner.formats.new_columns import without_misspelt
 from jvrunner.formats.sheets import checked
 from jvrunner.rows import source_of, traced_like
-from jvrunner.schema import Expression, ExpressionError, Transform, ValueType
+from jvrunner.schema import Expression, ExpressionError, Transform, ValueType, converts
 from jvrunner.schema.checking import check
-from jvrunner.schema.types import converts
 from jvrunner.storing.types import cast_exactly
 from jvrunner.values.ambiguity import settled
 from jvrunner.values.arrays import as_base, base_of, only

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from jvrunner import Failure
 from jvrunner.formats.pieces import as_stream, chunks_of
 
+__all__ = ["check_zip", "gunzipped", "unpacking"]
+
 MAX_EXPANSION = 500
 FREE_BYTES = 2**28
 MAX_MEMBERS = 100_000

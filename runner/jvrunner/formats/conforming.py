@@ -17,6 +17,8 @@ from jvrunner.values.arrays import is_huge
 from jvrunner.values.cells import Spelling
 from jvrunner.values.spool import Spool
 
+__all__ = ["unified"]
+
 NO_KEY = ""
 """The column of a batch whose records have no keys, since a batch without columns would have no rows either."""
 

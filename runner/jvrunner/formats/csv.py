@@ -19,6 +19,8 @@ from jvrunner.formats.sheets import MAX_COLUMNS, letters, padded, sheet
 from jvrunner.formats.text import Piece, WrongEncoding
 from jvrunner.rows import traced
 
+__all__ = ["cells"]
+
 MAX_RECORD_BYTES = 2**27
 _BLOCK_BYTES = 2**21 - 2**10
 _BLOCK_BYTES_PER_COLUMN = 2**14

@@ -13,6 +13,8 @@ from jvrunner.schema import Constraint
 from jvrunner.values.arrays import only
 from jvrunner.values.evaluation import Evaluator, spelling_of_casts
 
+__all__ = ["Faults"]
+
 
 class Faults:
     def __init__(self, source: pa.RecordBatch, *, endless: bool = False) -> None:

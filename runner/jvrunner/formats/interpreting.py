@@ -20,6 +20,8 @@ from jvrunner.values.arrays import only
 from jvrunner.values.cells import Spelling
 from jvrunner.values.evaluation import Evaluator
 
+__all__ = ["interpret", "parse_rows"]
+
 
 def interpret(
     batches: Iterator[pa.RecordBatch],

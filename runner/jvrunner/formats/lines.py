@@ -7,6 +7,8 @@ from typing import Any
 from jvrunner import is_batch
 from jvrunner.channels.text import as_json, scalar_text
 
+__all__ = ["as_lines"]
+
 
 def as_lines(messages: list[Any], *, bare_text: bool) -> bytes:
     """A line of JSON for each message, or for each row of one that is a table. Text can go without quotes."""

@@ -13,6 +13,8 @@ from jvrunner import quoted
 from jvrunner.formats.faults import Faults
 from jvrunner.formats.headers import folded
 
+__all__ = ["NewColumns", "without_misspelt"]
+
 _UNDECLARED = "is not a declared column (jvm:newColumns can add or ignore it)"
 _MOST_NOTED = 1000
 _MOST_NAMED = 20

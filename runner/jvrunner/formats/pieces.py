@@ -13,6 +13,19 @@ from typing import IO, Any
 
 from jvrunner import Failure
 
+__all__ = [
+    "as_stream",
+    "chunks_of",
+    "contents",
+    "files",
+    "files_with_first_piece",
+    "on_disk",
+    "peek",
+    "pieces",
+    "read_chunks",
+    "recorded",
+]
+
 PIECE_BYTES = 2**21
 
 

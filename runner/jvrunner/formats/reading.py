@@ -25,6 +25,8 @@ from jvrunner.rows import at_least_empty, traced
 from jvrunner.schema import RowType
 from jvrunner.values.cells import Spelling
 
+__all__ = ["TableReading"]
+
 _SIGNATURES = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"PAR1\x15": "parquet"}
 _EXTENSIONS = {"jsonl": "jsonl", "ndjson": "jsonl", "json": "json", "parquet": "parquet", "xlsx": "xlsx"}
 _PEEKED_BYTES = 2**16

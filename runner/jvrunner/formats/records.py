@@ -14,6 +14,8 @@ from jvrunner.formats.sheets import padded, sheet
 from jvrunner.rows import select, traced_like
 from jvrunner.schema.cells import column_letters
 
+__all__ = ["MostlyRagged"]
+
 _ENOUGH_ROWS = 20
 
 

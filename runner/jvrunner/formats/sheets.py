@@ -10,6 +10,8 @@ from jvrunner import Failure
 from jvrunner.rows import lines_of, source_of, traced
 from jvrunner.schema.cells import column_letters
 
+__all__ = ["checked", "padded", "rows_between", "sheet"]
+
 MAX_COLUMNS = 16_384
 
 

@@ -7,8 +7,10 @@ from typing import Any
 
 from jvrunner import Failure
 
+__all__ = ["Piece", "WrongEncoding", "decoded", "text_pieces", "with_line_feeds"]
+
 Piece = dict[str, Any]
-MAX_REBROKEN_CHARACTERS = 2**29
+MAX_HELD_CHARACTERS = 2**29
 
 
 class WrongEncoding(Failure):
@@ -42,7 +44,7 @@ def text_pieces(messages: Iterable[Any]) -> Iterator[Piece]:
         yield message
 
 
-def rebroken(pieces: Iterator[Piece], pattern: str | None) -> Iterator[Piece]:
+def with_line_feeds(pieces: Iterator[Piece], pattern: str | None) -> Iterator[Piece]:
     """The text with LF for each match of `pattern`. A match could be any length, so this holds all the text."""
     pieces = text_pieces(pieces)
     if pattern in (None, r"\r?\n", r"\r\n", r"\n", r"\r") or (first := next(pieces, None)) is None:
@@ -53,8 +55,8 @@ def rebroken(pieces: Iterator[Piece], pattern: str | None) -> Iterator[Piece]:
     parts, size = [first["text"]], 0
     for piece in pieces:
         parts.append(piece["text"])
-        if (size := size + len(parts[-1])) > MAX_REBROKEN_CHARACTERS:
-            raise Failure(f"jvm:lineBreak takes at most {MAX_REBROKEN_CHARACTERS >> 20} MB of text")
+        if (size := size + len(parts[-1])) > MAX_HELD_CHARACTERS:
+            raise Failure(f"jvm:lineBreak takes at most {MAX_HELD_CHARACTERS >> 20} MB of text")
     yield first | {"text": pc.replace_substring_regex("".join(parts), pattern, "\n").as_py()}
 
 

@@ -43,7 +43,7 @@ class Typing:
             name, base = column.name, column.type.base
             written = cells[name] if name in cells else pa.nulls(batch.num_rows, ARROW_TYPES[base])
             typed[name], unread = reader.read(written)
-            faults.add(unread, reader.complaint(), name, written)
+            faults.add(unread, reader.rejection_reason(), name, written)
             if column.required and typed[name].null_count:
                 faults.add(typed[name].is_null(), "is required", name, written)
             faults.check(column.type.constraints, name, typed[name], written)

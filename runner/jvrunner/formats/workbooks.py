@@ -21,6 +21,8 @@ from jvrunner.rows import as_text, bytes_of, traced
 from jvrunner.values.ambiguity import POINTS
 from jvrunner.values.arrays import matching, only
 
+__all__ = ["worksheet"]
+
 _CELLS_AT_ONCE = 2**17
 
 

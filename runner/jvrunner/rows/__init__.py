@@ -2,7 +2,16 @@
 
 from jvrunner.rows.empty import at_least_empty
 from jvrunner.rows.origins import lines_of, select, source_of, traced, traced_like
-from jvrunner.rows.text import as_text, bytes_of, concatenate, csv_lines, defused, joined, json_lines, json_values
+from jvrunner.rows.text import (
+    as_text,
+    bytes_of,
+    concatenate,
+    csv_lines,
+    formulas_escaped,
+    joined,
+    json_lines,
+    json_values,
+)
 
 __all__ = [
     "as_text",
@@ -10,7 +19,7 @@ __all__ = [
     "bytes_of",
     "concatenate",
     "csv_lines",
-    "defused",
+    "formulas_escaped",
     "joined",
     "json_lines",
     "json_values",

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner.rows.origins import lines_of, source_of
-from jvrunner.rows.text import as_text, csv_lines, defused, joined
+from jvrunner.rows.text import as_text, csv_lines, formulas_escaped, joined
 from jvrunner.secrets import MASK, Secrets
 
 SCHEMA = pa.schema(
@@ -60,7 +60,7 @@ def _redacted(column: pa.Array, secrets: Secrets) -> pa.Array:
 def rejects_csv(table: pa.RecordBatch) -> bytes:
     """People open this file in spreadsheets. One that splits at semicolons or tabs finds no formula either."""
     cells = [
-        pc.replace_substring_regex(defused(column), r"([;\t]\s*\"*)([=@]|[+-][\d.]*[^\d\s.,;\"])", r"\1'\2")
+        pc.replace_substring_regex(formulas_escaped(column), r"([;\t]\s*\"*)([=@]|[+-][\d.]*[^\d\s.,;\"])", r"\1'\2")
         if name in ("value", "row", "column", "source")
         else column
         for name, column in zip(table.schema.names, table.columns, strict=True)

@@ -33,7 +33,7 @@ def bytes_of(text: pa.Array) -> bytes:
     return bytes(data[ends[text.offset] : ends[-1]])
 
 
-def defused(text: pa.Array) -> pa.Array:
+def formulas_escaped(text: pa.Array) -> pa.Array:
     """An apostrophe before each value that a spreadsheet would run as a formula."""
     risky = pc.match_substring_regex(text, r"^[\t\r]|^\s*[=+\-@]")
     if not risky.true_count:

@@ -3,7 +3,7 @@
 from jvrunner.schema.durations import duration
 from jvrunner.schema.encodings import codec_name
 from jvrunner.schema.expression import Expression, ExpressionError
-from jvrunner.schema.types import Column, Constraint, RowType, Transform, ValueType
+from jvrunner.schema.types import Column, Constraint, RowType, Transform, ValueType, converts
 
 __all__ = [
     "Column",
@@ -14,5 +14,6 @@ __all__ = [
     "Transform",
     "ValueType",
     "codec_name",
+    "converts",
     "duration",
 ]

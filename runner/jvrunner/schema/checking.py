@@ -9,6 +9,8 @@ from jvrunner.schema.expression import Expression, ExpressionError
 from jvrunner.schema.patterns import to_re2
 from jvrunner.schema.types import BUILT_IN, converts
 
+__all__ = ["SHEET_ROW", "check"]
+
 SHEET_ROW = "sheet row"
 _ORDERED = ("integer", "decimal", "text", "date", "timestamp")
 

@@ -3,6 +3,8 @@
 import re
 from datetime import timedelta
 
+__all__ = ["UNITS"]
+
 UNITS = {
     "w": timedelta(weeks=1),
     "d": timedelta(days=1),

@@ -7,6 +7,8 @@ from contextlib import suppress
 import platformdirs
 from lark import Lark, Transformer, UnexpectedInput, UnexpectedToken
 
+__all__ = ["EXPRESSION", "PREFIX_WORDS", "parser", "unquote"]
+
 PREFIX_WORDS = (
     "not", "sqrt", "floor", "ceil", "round", "lowercase", "uppercase", "lengthof",
     "asText", "asInteger", "asDecimal", "asBoolean", "asDate", "asTimestamp",

@@ -9,6 +9,8 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 from jvrunner.schema.expression import Expression, ExpressionError
 from jvrunner.schema.grammar import EXPRESSION, parser, unexpected, unquote
 
+__all__ = ["parse"]
+
 MAX_DEPTH = 200
 _CONSTANTS = {
     "true": Expression("literal", value=True, type="boolean"),

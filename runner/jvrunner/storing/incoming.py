@@ -9,6 +9,8 @@ from jvrunner import Failure, Processor, Reader, quoted
 from jvrunner.formats.sheets import checked
 from jvrunner.values.arrays import base_of
 
+__all__ = ["aligned", "require_table", "tables", "unaligned"]
+
 
 async def tables(reader: Reader) -> AsyncIterator[pa.Table]:
     """The batches that have arrived in `reader`, as tables with the schema of the first batch."""
@@ -25,7 +27,7 @@ async def aligned(reader: Reader) -> AsyncIterator[list[pa.RecordBatch]]:
         yield [_cast(batch, schema) for batch in batches]
 
 
-async def as_they_come(reader: Reader) -> AsyncIterator[list[pa.RecordBatch]]:
+async def unaligned(reader: Reader) -> AsyncIterator[list[pa.RecordBatch]]:
     """Batches that still have their origins, each with its own columns."""
     async for messages in reader.batches():
         yield [_cast(batch, _loadable(batch.schema)) for batch in checked(messages, "table")]

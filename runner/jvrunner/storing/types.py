@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 from jvrunner import Rejection
 from jvrunner.rows import as_text, select, traced_like
 
+__all__ = ["TIMESTAMP", "cast_exactly", "plain_type", "storable"]
+
 TIMESTAMP = pa.timestamp("us", "UTC")
 _DECIMAL_DIGITS = 38
 _PLAIN_TYPES = [

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from jvrunner.diagnostics import Failure
 from jvrunner.values.spool import Spool
 
+__all__ = ["settled"]
+
 POINTS = b"jvrunner.points"
 """In the metadata of a batch from a workbook, where a cell like 1.234 may be a number whatever the convention:
 b"numbers" if all such cells are, and b"both" if others are text."""

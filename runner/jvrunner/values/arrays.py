@@ -5,6 +5,8 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.compute as pc
 
+__all__ = ["as_base", "base_of", "by_distinct", "matching", "only"]
+
 ARROW_TYPES = {
     "text": pa.string(),
     "integer": pa.int64(),

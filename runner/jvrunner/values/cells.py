@@ -14,6 +14,8 @@ from jvrunner.values.arrays import as_base, base_of, only
 from jvrunner.values.datetimes import DateTimes
 from jvrunner.values.numbers import Numbers
 
+__all__ = ["CellReader", "Spelling"]
+
 NULL_VALUES = ("", "NA", "n/a")
 COMPLAINTS = {
     "integer": "is not an integer of 64 bits",
@@ -111,7 +113,7 @@ class CellReader:
         unread = pc.and_(text.is_valid(), values.is_null())
         return values.take(encoded.indices), unread.take(encoded.indices) if unread.true_count else None
 
-    def complaint(self) -> str | pa.Array:
+    def rejection_reason(self) -> str | pa.Array:
         """Why the cells that were read last could not be: one reason for all, or one for each."""
         usual = COMPLAINTS.get(self._base, "")
         return usual if self._ambiguous is None else pc.if_else(self._ambiguous, self.parser.ambiguity.question, usual)

@@ -15,6 +15,8 @@ from jvrunner.values.arrays import ARROW_TYPES, as_base, only
 from jvrunner.values.cells import CellReader, Spelling
 from jvrunner.values.operators import OPERATORS, why_not
 
+__all__ = ["Evaluator", "spelling_of_casts"]
+
 _NO_ERROR = pa.scalar(None, pa.string())
 _STRICT = Spelling(null_values=(), strict=True)
 
@@ -80,7 +82,7 @@ class Evaluator:
             case cast if cast.startswith("as"):
                 reader = self._readers[id(part)]
                 values, unread = reader.read(operands[0].values)
-                return Outcome(values, _first_error(operands[0].errors, _where(unread, reader.complaint())))
+                return Outcome(values, _first_error(operands[0].errors, _where(unread, reader.rejection_reason())))
         return _applied(OPERATORS[part.operator], operands, why_not(part.operator))
 
     def _choose(self, condition: Outcome, then: Outcome, otherwise: Outcome) -> Outcome:

@@ -7,6 +7,8 @@ from typing import Self
 
 import pyarrow as pa
 
+__all__ = ["Spool"]
+
 _IN_MEMORY_BYTES = 2**24
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jvrunner.rows import csv_lines, defused, joined
+from jvrunner.rows import csv_lines, formulas_escaped, joined
 from jvrunner_processors.lake.query.parameters import Download
 from jvrunner_processors.lake.query.result import Result, epoch_milliseconds
 
@@ -37,7 +37,7 @@ def in_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
 def _csv(result: Result, download: Download) -> Iterator[bytes]:
     def records(columns: list[pa.Array]) -> bytes:
         if download.escape_formulas:
-            columns = [defused(column) if column.type == pa.string() else column for column in columns]
+            columns = [formulas_escaped(column) if column.type == pa.string() else column for column in columns]
         return joined(csv_lines(columns), "\r\n")
 
     yield records([pa.array([name]) for name in result.schema.names])

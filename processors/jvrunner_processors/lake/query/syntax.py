@@ -8,14 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from jvrunner.schema import durations
+from jvrunner.schema import duration
+from jvrunner.schema.durations import UNITS as DURATION_UNITS
 from jvrunner_processors.lake.store import times
 
 FUNCTIONS = ("MEAN", "MIN", "MAX", "COUNT", "FIRST", "LAST", "MODE", "SUM", "MEDIAN", "STDDEV", "SPREAD")
 OPERATORS = ("=", "!=", "<", "<=", ">", ">=", "=~", "!~")
 FILLS = ("none", "null", "previous", "linear")
 _MICROSECOND = timedelta(microseconds=1)
-UNITS = {unit: length // _MICROSECOND for unit, length in durations.UNITS.items()}
+UNITS = {unit: length // _MICROSECOND for unit, length in DURATION_UNITS.items()}
 MOST_CONDITIONS = 200
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -108,7 +109,7 @@ def interval(text: str) -> int:
     # A bare number would be seconds here, but is milliseconds elsewhere in a query.
     if re.fullmatch(rf"[0-9]{{1,15}}({'|'.join(UNITS)})", text.strip()):
         with suppress(ValueError):
-            if (length := durations.duration(text) // _MICROSECOND) <= times.LATEST:
+            if (length := duration(text) // _MICROSECOND) <= times.LATEST:
                 return length
     raise ValueError("digits and ms, s, m, h, d or w, like 15m")
 

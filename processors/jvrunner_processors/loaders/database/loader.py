@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from jvrunner import Failure, Processor, Rejection, did_you_mean
 from jvrunner.rows import select
-from jvrunner.storing.incoming import aligned, as_they_come, require_table
+from jvrunner.storing.incoming import aligned, require_table, unaligned
 from jvrunner.storing.types import storable
 from jvrunner_processors.loaders.database.load import Load, Settings
 from jvrunner_processors.loaders.database.rows import untyped_where_emptied
@@ -34,7 +34,7 @@ class DatabaseLoader(Processor):
         load = database.register(
             Settings(self.get_name(), schema, self.table, mode, key, new_columns, self.is_endless())
         )
-        read = as_they_come if self.is_endless() else aligned
+        read = unaligned if self.is_endless() else aligned
         async for batches in read(self.get_reader()):
             for rejection in await database.call(_stage, database, load, batches):
                 await self.reject(rejection.rows, rejection.reason, column=rejection.column)
