@@ -24,7 +24,13 @@ def postgres(more=""):
     return f'jvm:PostgresLoader ; jvm:host "127.0.0.1" ; jvm:username "u" ; jvm:database "d" ; jvm:table "t" ; {more}'
 
 
+def lake(more=""):
+    return f'jvm:DataLakeLoader ; jvm:lake "lake" ; jvm:measure "m" ; jvm:timestampField "t" ; {more}'
+
+
 REFUSED = {
+    "a backfill of a measure": (chain(FILE, lake()) + chain(REQUESTS, lake()), "at each start"),
+    "a merged backfill of a measure": (f"<l> a {lake()} ." + chain(FILE, "<l>") + chain(REQUESTS, "<l>"), "each start"),
     "a poll with no mode": (chain(*POLL, sqlite()), "appending doubles a snapshot"),
     "replacing behind requests": (chain(REQUESTS, sqlite(REPLACE)), "has acknowledged"),
     "a backfill with no mode": (chain(FILE, sqlite()) + chain(REQUESTS, sqlite()), "replacing would lose the rows"),
@@ -38,6 +44,7 @@ REFUSED = {
     "two polls into one loader": (f"<l> a {sqlite(REPLACE)} ." + chain(*POLL, "<l>") * 2, "with those from"),
 }
 ALLOWED = {
+    "a backfill of a measure with a key": chain(FILE, lake(KEY)) + chain(REQUESTS, lake(KEY)),
     "a poll that replaces": chain(*POLL, sqlite(REPLACE)),
     "a poll that appends": chain(*POLL, sqlite(APPEND)),
     "a poll with a key": chain(*POLL, sqlite(KEY)),
@@ -89,8 +96,8 @@ def test_locks_are_taken_in_one_order_on_all_hosts(project):
 
 @pytest.mark.parametrize("url", ["s3://bucket/x", "gs://bucket/x", "S3://bucket/x", "sftp://host/x", "https://host/x"])
 def test_a_url_is_not_taken_for_a_folder(project, url):
-    lake = f'jvm:DataLakeLoader ; jvm:lake "{url}" ; jvm:measure "m" ; jvm:timestampField "t"'
-    for loader in (f'jvm:ParquetLoader ; jvm:file "{url}"', f"jvm:CSVFileLoader ; jvm:file <{url}>", lake):
+    measure = f'jvm:DataLakeLoader ; jvm:lake "{url}" ; jvm:measure "m" ; jvm:timestampField "t"'
+    for loader in (f'jvm:ParquetLoader ; jvm:file "{url}"', f"jvm:CSVFileLoader ; jvm:file <{url}>", measure):
         (fault,) = project.faults(chain(FILE, loader))
         assert "a local path, not a URL" in fault.message
 

@@ -19,3 +19,11 @@ def test_a_line_that_a_crash_cut_short_spoils_no_other(tmp_path):
     file.write_bytes(file.read_bytes()[:-3])
     ReceiptsFolder(tmp_path).add(Receipts({"c": ""}, "source"))
     assert ReceiptsFolder(tmp_path).stored_receipts(["a", "b", "c"]) == {"a": "", "c": ""}
+
+
+def test_receipts_go_with_the_rows_that_are_replaced(tmp_path):
+    folder = ReceiptsFolder(tmp_path)
+    folder.add(Receipts({"old": ""}, "one"))
+    folder.clear()
+    folder.add(Receipts({"new": ""}, "other"))
+    assert ReceiptsFolder(tmp_path).stored_receipts() == {"new": ""}

@@ -50,6 +50,6 @@ class HttpExtractor(HttpProperties, Processor):
             if download.charset not in (None, "utf-8"):
                 piece["charset"] = download.charset
             # It may become the base of IRIs, and so be published.
-            if download.url != download.name and self.redact(download.url) == download.url:
+            if download.url != download.name and self.mask_secrets(download.url) == download.url:
                 piece["url"] = download.url
         return piece

@@ -50,10 +50,18 @@ class Reader:
         if not self._inbox.is_stream:
             yield aiter(self)
             return
-        while await self._fill(pass_marks=True):
-            yield self._messages(pass_marks=False)
-            async for _ in self._messages(pass_marks=False):
-                pass
+        inbox, siblings = self._inbox, self._siblings
+        while True:
+            has_messages = await self._fill(pass_marks=False)
+            if not has_messages and inbox.mark is None:
+                return
+            if has_messages or (siblings.is_polled and inbox.mark and inbox.mark.number > 0):
+                siblings.has_taken = True
+                yield self._messages(pass_marks=False)
+                async for _ in self._messages(pass_marks=False):
+                    pass
+            self._task = asyncio.current_task()
+            await siblings.pass_mark(self)
 
     def close(self) -> None:
         """Stop reading. What producers send afterwards is dropped, so they never wait."""
@@ -125,6 +133,8 @@ class Readers:
     ) -> None:
         self._arrived = asyncio.Event()
         self._on_mark, self._on_end = on_mark, on_end
+        self.is_polled = False
+        """Whether each transaction stands for all the data, so that one with no messages is a segment too."""
         self.has_taken = False
         """Whether any input has been handed to the processor."""
         self._passing: Mark | None = None

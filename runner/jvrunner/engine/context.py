@@ -33,6 +33,7 @@ class Context:
         self.name, self.step, self.pipeline = copy.name, step, pipeline
         self.streams = pipeline.streams[step.name]
         self.readers = Readers(step.readers, self._pass_mark, self._flush, spill=step.name in plan.rejoining)
+        self.readers.is_polled = [pipeline.steps[source].traits.polled for source in self.streams] == [True]
         self.outboxes = {
             name: Outbox(self._end_if_unwanted, traces_rows=step.traits.traces_rows) for name in step.writers
         }
@@ -54,7 +55,7 @@ class Context:
         self._participant = participant
         self._inputs = pipeline.inputs[step.name]
         self._outputs = [channel for channel in pipeline.outputs[step.name] if channel.writer != "rejected"]
-        self._read_before = self._sent_before = 0
+        self._read_before = self._sent_before = self._rejects_sent_before = 0
 
     def tally(self) -> Tally:
         """Safe to call from any thread."""
@@ -113,6 +114,14 @@ class Context:
         else:
             await asyncio.to_thread(self.rejects.keep_in_file, rejection)
 
+    async def send_no_rejects(self) -> None:
+        """If there were none, an empty table, so that a loader of rejected rows replaces those that it has."""
+        outbox = self.outboxes.get("rejected")
+        if outbox and outbox.wanted and outbox.count == self._rejects_sent_before:
+            from jvrunner.rows.rejects import NO_REJECTS
+
+            await outbox.send(NO_REJECTS)
+
     def reject_in_commit(self, rejection: Rejection) -> None:
         """On a target's thread. The writer "rejected" is past the transaction by then, so the file gets the rows."""
         self.rejects.keep_in_file(rejection)
@@ -128,11 +137,15 @@ class Context:
     def send_mark(self, mark: Mark) -> None:
         for outbox in self.outboxes.values():
             outbox.mark(mark)
+        if "rejected" in self.outboxes:
+            self._rejects_sent_before = self.outboxes["rejected"].count
         self.last_mark = mark
         self.changed.set()
 
     async def _pass_mark(self, mark: Mark) -> None:
         await self.flush()
+        if self.readers.is_polled and mark.number > 0:
+            await self.send_no_rejects()
         self.send_mark(mark)
         if mark.number == 0 and not self._sent():
             self.only_looks_up = all(inbox.ended for inbox in self.readers.finite)

@@ -68,14 +68,14 @@ class Processor:
         context = self._jvrunner_context
 
         def described(step: Step) -> str:
-            return self.redact(repr([step.kind, *(step.arguments.get(name) for name in properties)]))
+            return self.mask_secrets(repr([step.kind, *(step.arguments.get(name) for name in properties)]))
 
         ours = described(context.step)
         alike = sorted(name for name, step in context.pipeline.steps.items() if described(step) == ours)
         file = "" if in_any_file else context.pipeline.path.name
         return f"{file} {ours} {alike.index(context.step.name)}"
 
-    def redact(self, text: str) -> str:
+    def mask_secrets(self, text: str) -> str:
         """The text with the pipeline's secrets masked. The runner does this itself to errors, logs and rejects."""
         return self._jvrunner_context.pipeline.secrets.redact(text)
 

@@ -1,8 +1,8 @@
 """Runs one processor. In a stream, an error costs the transaction that it is met in, and the processor starts anew."""
 
 import asyncio
+import logging
 import time
-from contextlib import suppress
 
 from jvrunner.channels.inbox import BrokenChannel
 from jvrunner.channels.writer import Unwanted
@@ -82,6 +82,7 @@ class ProcessorTask:
                     break
                 for inbox in self.context.readers.finite:
                     inbox.rewind()
+            self._warn_of_early_end()
             await self._finish()
         except BaseException as error:
             return error
@@ -127,14 +128,17 @@ class ProcessorTask:
         context.send_mark(mark)
         return True
 
+    def _warn_of_early_end(self) -> None:
+        context = self.context
+        is_read = any(outbox.wanted for outbox in context.outboxes.values())
+        if (is_read or context.is_loader) and not all(inbox.ended for inbox in context.readers.streams):
+            message = "%s has returned before the end of its endless input, so nothing more gets past it"
+            logging.getLogger("jvrunner").warning(message, context.name)
+
     async def _finish(self) -> None:
         outboxes = self.context.outboxes
-        rejected = outboxes.get("rejected")
-        if rejected and rejected.wired and not rejected.count:
-            from jvrunner.rows.rejects import NO_REJECTS
-
-            with suppress(Unwanted):
-                await rejected.send(NO_REJECTS)
+        if not self.context.readers.is_polled:
+            await self.context.send_no_rejects()
         for outbox in outboxes.values():
             outbox.end()
         self._has_sent_all = True

@@ -63,6 +63,8 @@ async def pump(
 
 
 def _drain(items: Iterable[Any], send: Callable[[Any], None]) -> None:
+    if isinstance(items, dict | str | bytes):
+        raise TypeError(f"a stage yields its messages, but this one returned a {type(items).__name__}")
     try:
         for item in items:
             send(item)

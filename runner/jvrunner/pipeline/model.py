@@ -74,6 +74,8 @@ class Traits:
     """Whether the pipeline says that each commit of this loader undoes the one before."""
     lacks_mode: bool = False
     """Whether this loader could be told how to treat the rows that are there, and is not."""
+    only_adds: bool = False
+    """Whether this loader would store the same rows again if it got them again, and has no mode to say otherwise."""
     destination: tuple[str | None, ...] = ()
     """The values that together name what this loader fills. None is a value that is left to the target."""
     max_rejected: Limit | None = None

@@ -42,6 +42,7 @@ def traits_of(description: Description, node: Node, kind: Declaration, arguments
         polled=says(JVM.polled),
         replaces=replaces,
         lacks_mode=description.value(kind.iri, JVM.modeFrom) is not None and not says(JVM.modeFrom),
+        only_adds=description.value(kind.iri, JVM.addsUnless) is not None and not says(JVM.addsUnless),
         destination=tuple(map(text_of, description.members(description.value(kind.iri, JVM.destination)))),
         max_rejected=_limit(description, node),
         needs_end=says(JVM.needsEnd),

@@ -9,7 +9,9 @@ from jvrunner.pipeline import Pipeline, Step
 
 _ADD = 'use jvm:mode "append", or a jvm:key'
 _CHOOSE = "give it a jvm:key to update rows by, or say jvm:mode"
-_BACKFILL = f'{_CHOOSE} "append"; or load the finite rows once, with a pipeline of their own'
+_APART = "load the finite rows once, with a pipeline of their own"
+_BACKFILL = f'{_CHOOSE} "append"; or {_APART}'
+_KEY = f"give it a jvm:key, or {_APART}"
 
 
 def mode_faults(pipeline: Pipeline) -> Iterator[Diagnostic]:
@@ -48,8 +50,9 @@ def _stream_problems(pipeline: Pipeline) -> Iterator[tuple[str, str, str]]:
             yield name, f"would replace the rows from {sources[0].title} with those from {sources[1].title}", _ADD
         if step.traits.replaces and name in backfilled:
             yield name, f"would replace its finite rows with those from {sources[0].title}", _ADD
-        if step.traits.lacks_mode and name in backfilled:
-            yield name, "gets finite rows among those of a stream, and would add them again at each start", _BACKFILL
+        if (step.traits.lacks_mode or step.traits.only_adds) and name in backfilled:
+            hint = _BACKFILL if step.traits.lacks_mode else _KEY
+            yield name, "gets finite rows among those of a stream, and would add them again at each start", hint
 
 
 def _sharing_problems(pipeline: Pipeline) -> Iterator[tuple[str, str, str]]:
@@ -60,6 +63,8 @@ def _sharing_problems(pipeline: Pipeline) -> Iterator[tuple[str, str, str]]:
                 continue
             if step.traits.replaces:
                 yield step.name, f"would replace the rows that {other.title} stores there at other times", _ADD
+            elif step.traits.only_adds and not streams:
+                yield step.name, f"would add its rows again to those of {other.title} at each start", _KEY
             elif step.traits.lacks_mode and not streams:
                 risks = "replacing would lose the rows of that stream, and appending would double its own"
                 yield step.name, f"fills the same table as {other.title}: at each start, {risks}", _BACKFILL

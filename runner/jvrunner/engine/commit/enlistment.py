@@ -1,6 +1,7 @@
 """One target in the runner's hands: its thread, its lock, and its part in each step of a commit."""
 
 import asyncio
+import inspect
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -69,7 +70,11 @@ class Enlistment:
     async def run(self, job: Callable[[], T]) -> T:
         def started_job() -> T:
             self._start()
-            return job()
+            result = job()
+            if inspect.iscoroutine(result):
+                result.close()
+                raise Fatal(f"{result.__qualname__} runs on the target's thread, so it cannot be `async def`")
+            return result
 
         was_frozen = self._worker.frozen
         try:
@@ -148,8 +153,13 @@ class Enlistment:
     def commit(self, receipts: Receipts) -> Committed:
         committed = Committed([replace(each, processor=each.processor or self.owner) for each in self.target.commit()])
         for destination in self._taking:
+            folder = self._receipts_of(destination)
+            if not isinstance(folder, ReceiptsFolder):
+                continue
             try:
-                if receipts and isinstance(folder := self._receipts_of(destination), ReceiptsFolder):
+                if destination.replaces_rows and self.staged:
+                    folder.clear()
+                if receipts:
                     folder.add(receipts)
             except OSError as error:
                 committed.warning = f"the receipts for {destination} will be forgotten at a restart: {explain(error)}"

@@ -1,6 +1,7 @@
 """The targets of one host. It passes the committer's steps on to them, and words their failures."""
 
 import asyncio
+import inspect
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,8 @@ from jvrunner.engine.failures import failure_of
 from jvrunner.pipeline import Pipeline
 
 T = TypeVar("T")
+
+_METHODS = ("on_start", "acquire_lock", "apply_staged", "prepare", "commit", "abort", "close")
 
 
 class Participant:
@@ -31,6 +34,8 @@ class Participant:
         key = kind, arguments, group, None if getattr(kind, "shared", False) else loader.name
         if key not in self._by_key:
             target = kind(*arguments)
+            for method in filter(inspect.iscoroutinefunction, (getattr(target, name) for name in _METHODS)):
+                raise Fatal(f"{method.__qualname__} runs on the target's thread, so it cannot be `async def`")
             if loader.streams and not target.takes_streams:
                 source = self._pipeline.steps[min(loader.streams)].title
                 problem = f"{source} never ends, and its target {type(target).__name__} does not take a stream"

@@ -59,6 +59,12 @@ class ReceiptsFolder:
             found |= notes if keys is None else {key: notes[key] for key in keys if key in notes}
         return found
 
+    def clear(self) -> None:
+        """The rows that they stood for have been replaced."""
+        for source in self._by_source:
+            (self._folder / f"{source}.jsonl").unlink(missing_ok=True)
+        self._by_source.clear()
+
     def add(self, receipts: Receipts) -> None:
         notes = self._by_source.setdefault(receipts.source, {})
         notes.update(receipts)

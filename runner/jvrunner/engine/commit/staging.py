@@ -49,7 +49,7 @@ class StagedFile(Target):
     replaces_rows = True
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path = Path(path)
         self.count = 0
         self.__staging: Staging | None = None
 
@@ -72,6 +72,10 @@ class StagedFile(Target):
         self.stream.flush()
         os.fsync(self.stream.fileno())
         if self.path.exists():
+            old = self.path.stat()
+            with suppress(PermissionError):  # Only root can give a file away, though its owner can choose the group.
+                os.chown(self.stream.name, -1, old.st_gid)
+                os.chown(self.stream.name, old.st_uid, -1)
             shutil.copymode(self.path, self.stream.name)
 
     def commit(self) -> Iterable[Written]:

@@ -48,6 +48,8 @@ class Transaction:
     """What `async with self.transaction()` gives."""
 
     def __init__(self, receipts: Collection[str], apply: Callable[[Mapping[str, str]], Awaitable[Review]]) -> None:
+        if isinstance(receipts, str | bytes) or not all(isinstance(receipt, str) for receipt in receipts):
+            raise TypeError('the receipts of a transaction are a list of strings, like ["key"]')
         self.receipts = dict.fromkeys(receipts, "")
         """The note to store with each receipt. After `review`, notes may be set and receipts removed."""
         self._apply = apply

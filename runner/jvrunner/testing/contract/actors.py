@@ -23,6 +23,8 @@ class Send:
     receipt: str | None = None
     note: str = ""
     then: Literal["commit", "raise", "kill", "kill when acknowledged"] = "commit"
+    recalls: bool = False
+    """Whether the step only asks each destination for all its receipts."""
     wait_for: Path | None = None
     """A file that must exist before the step begins."""
 
@@ -35,6 +37,7 @@ class Answer:
     unavailable: bool = False
     rejected: int = 0
     earlier_notes: dict[str, str] = field(default_factory=dict)
+    recalled: list[dict[str, str]] = field(default_factory=list)
 
 
 def answers_to(script: Path) -> list[Answer]:
@@ -74,6 +77,8 @@ class Source(Processor):
             raise _Withdrawn("the source has failed on purpose")
 
     async def _transact(self, step: Send) -> Answer:
+        if step.recalls:
+            return Answer(True, recalled=list(map(dict, await self.recall_receipts())))
         try:
             async with self.transaction([step.receipt] if step.receipt else []) as transaction:
                 await self._send(step)

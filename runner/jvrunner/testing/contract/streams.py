@@ -30,9 +30,10 @@ class StreamContract(TargetContract):
     def test_a_receipt_keeps_its_note_whatever_their_letters(self, tmp_path: Path) -> None:
         key, note = "a'\"\\ %s ü", '{"reason": "it\'s\\n\tnaïve"}\n'
         self._stream(tmp_path, self._rows(1, receipt=key, note=note)).run()
-        again = self._stream(tmp_path, self._rows(2, receipt=key))
+        again = self._stream(tmp_path, self._rows(2, receipt=key), self._rows(3, receipt="b"), Send(recalls=True))
         again.run()
         expect(again.answers[0].earlier_notes, {key: note}, "the notes")
+        expect(again.answers[2].recalled, [{key: note, "b": ""}], "all receipts")
 
     def test_a_transaction_with_no_rows_stores_its_receipt(self, tmp_path: Path) -> None:
         self._stream(tmp_path, Send(receipt="a"), self._rows(1), Send(receipt="b"), self._rows(receipt="c")).run()
