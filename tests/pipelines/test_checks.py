@@ -69,6 +69,9 @@ def test_a_parser_reads_subgraphs_and_files_with_their_lines(faults, project):
         (f'{RED} ; paint:slip "text"', "it gave a str, where an Output or a Diagnostic is needed"),
         (f'{RED} ; paint:slip "writer"', 'there is no writer "outptu"; did you mean output?'),
         (f'{RED} ; paint:slip "type"', 'the column "red" has the type "int"'),
+        (f'{RED} ; paint:slip "class"', 'failed on paint:Paint: ValueError: the column "red" has the type "<class'),
+        (f'{RED} ; paint:slip "return"', "paint:slip of paint:Paint is returned"),
+        ('paint:Paint ; paint:colour "returned"', "this fault is returned"),
         ('paint:Paint ; paint:colour "unpicklable"', "other hosts get its result by pickle, which fails"),
     ],
 )

@@ -7,6 +7,8 @@ from rdflib import Graph
 from jvrunner.graph import describe_library
 from jvrunner.graph.library import BUILT_IN
 from jvrunner.validation.declarations import check_declarations
+from jvrunner.validation.shacl import run_shacl
+from jvrunner.validation.shapes import derive_default_shapes, derive_shapes
 from packages import install
 from project import PREFIXES, chain
 
@@ -40,15 +42,27 @@ def package(project, monkeypatch):
         ("( ex:file )", "ex:file", 2, "takes a list of its properties"),
         ("sh:maxCount", "sh:maxCont", 5, "did you mean sh:maxCount?"),
         ("xsd:string", "xsd:strng", 5, "did you mean xsd:string?"),
+        ('ex:note "fine"', "sh:defaultValue 2", 5, "sh:defaultValue of the shape of ex:file is 2, but must be text"),
+        ("jvm:secret true", "sh:minInclusive 1 ; sh:defaultValue 0", 6, "is 0, but must be at least 1"),
+        ("jvm:secret true", "sh:in ( 1 2 ) ; sh:defaultValue 3", 6, "must be one of 1, 2"),
+        ("jvm:secret true", "sh:defaultValue 1, 2", 6, "has more than 1 sh:defaultValue"),
+        ("jvm:Duration ]", "jvm:Duration ; sh:minLength 2 ] ; sh:defaultValue ( '1s' '' )", 7, "length of at least 2"),
+        ("jvm:EncodingShape ,", "jvm:EncodingShape, [ sh:path jvm:encoding ; sh:defaultValue 8 ] ,", 4, "must be text"),
+        ("jvm:secret true", 'sh:name "file"', 6, 'ex:file and ex:key would both arrive as "file"'),
+        ("sh:maxCount 1", 'sh:maxCount "1"', 5, "sh:maxCount must be a literal with datatype xsd:integer"),
+        ("jvm:secret true", 'sh:pattern "("', 6, "unterminated subpattern"),
+        ("jvm:syntax jvm:Duration", "sh:in 1, 2", 7, "at most one sh:in"),
+        ("jvm:secret true ]", 'jvm:secret true ], [ sh:name "n" ]', 6, "needs one sh:path"),
     ],
 )
-def test_a_slip_has_its_line_and_a_suggestion(project, package, installed, old, new, line, words):
+def test_a_slip_has_its_line_and_a_suggestion(project, package, caplog, installed, old, new, line, words):
     file = "site/stores/store.ttl" if installed else "store.ttl"
     project.pipeline(DECLARATION.replace(old, new), file)
     faults = project.faults(USE if installed else f"{USE} <> owl:imports <store.ttl> .")
     [fault] = [fault for fault in faults if fault.kind != "mismatched-ports"]
     assert (str(fault.location), fault.severity) == (f"{file}:{line}", "error")
     assert words in fault.message
+    assert caplog.text == ""
 
 
 def test_a_misspelt_shape_of_ours(project):
@@ -62,6 +76,15 @@ def test_the_built_in_declarations_are_sound():
     conforms, _, report = pyshacl.validate(description.graph, shacl_graph=Graph().parse(BUILT_IN / "declarations.ttl"))
     assert conforms, report
     assert [str(fault) for fault in description.findings()] == []
+
+
+def test_the_built_in_defaults_fit_their_shapes():
+    description, catalog = describe_library([])
+    derive_default_shapes(description, catalog, built_in=True)
+    derive_shapes(description, catalog)
+    run_shacl(description, catalog)
+    assert description.readable
+    assert description.faulty.isdisjoint(catalog.defaults)
 
 
 def test_an_installed_declaration_may_be_spread_over_folders(project, package):

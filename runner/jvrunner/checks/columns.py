@@ -21,8 +21,11 @@ class Columns(Mapping[str, str | None]):
     def __init__(self, types: Mapping[str, ColumnType]) -> None:
         self._types: dict[str, ColumnType] = dict(types._types if isinstance(types, Columns) else types)
         for name, kind in self._types.items():
-            if isinstance(kind, str) and kind not in BUILT_IN:
-                raise ValueError(f'the column "{name}" has the type "{kind}", which is none of {quoted(BUILT_IN)}')
+            if not isinstance(name, str):
+                raise TypeError(f"a column has the name {name!r}, which is no str")
+            if not _is_type(kind):
+                known = f"no Arrow type and none of {quoted(BUILT_IN)}"
+                raise ValueError(f'the column "{name}" has the type "{kind}", which is {known}')
 
     def __getitem__(self, name: str) -> str | None:
         kind = self._types[name]
@@ -70,3 +73,11 @@ class Columns(Mapping[str, str | None]):
     @property
     def hint(self) -> str:
         return f"its table has {quoted(list(self)[:_MOST_SHOWN])}" if self else ""
+
+
+def _is_type(kind: object) -> bool:
+    if kind is None or isinstance(kind, str):
+        return kind is None or kind in BUILT_IN
+    import pyarrow as pa
+
+    return isinstance(kind, pa.DataType)

@@ -43,4 +43,6 @@ def seconds(value: Value) -> float:
 
 
 def regex(value: Value) -> str:
+    if not value.is_literal:
+        raise ValueError("a pattern is text, in quotes")
     return to_re2(value.text)

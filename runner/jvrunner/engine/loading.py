@@ -47,7 +47,7 @@ def load_class(step: Step, secrets: Secrets) -> type[Processor]:
 def construct(kind: type[Processor], step: Step) -> Processor:
     """A declared property with no value is None, unless the class has a default for it."""
     parameters = inspect.signature(kind).parameters
-    absent = [name for name in step.properties if name in parameters and parameters[name].default is _EMPTY]
+    absent = [name for name in step.properties if name not in parameters or parameters[name].default is _EMPTY]
     return kind(**{**dict.fromkeys(absent), **_arguments(kind, step)})
 
 

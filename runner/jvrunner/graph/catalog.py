@@ -55,6 +55,9 @@ class Property:
     datatypes: tuple[Node, ...]
     """What a value, or each member of a list, may be. Empty when any will do."""
     default: Node | None
+    """As it is written."""
+    default_shape: Node
+    """The shape that gives the default, if there is one."""
     is_list: bool
     many: bool
     required: bool
@@ -100,8 +103,12 @@ class Catalog:
     def __init__(self, description: Description) -> None:
         self._description = description
         self._by_path: dict[Node, Property] = {}
+        self.defaults: dict[Node, Property] = {}
+        """Each shape that has a default, and the property that the default must fit."""
         for shape in description.subjects(SH.path):
             declared = self._property(shape)
+            if declared.default is not None:
+                self.defaults[shape] = declared
             if declared.path not in self._by_path or declared.datatypes:
                 self._by_path[declared.path] = declared
         self.declarations = {iri: self._declare(iri) for iri in description.instances(JVM.Processor)}
@@ -158,7 +165,9 @@ class Catalog:
             elif not description.about(declared.path) or description.value(declared.path, RDF.type):
                 properties[declared.path] = declared
         for declared in defaults:
-            properties[declared.path] = replace(properties.get(declared.path, declared), default=declared.default)
+            shared = properties.get(declared.path, declared)
+            merged = replace(shared, default=declared.default, default_shape=declared.shape)
+            properties[declared.path] = self.defaults[declared.shape] = merged
         return properties
 
     def _ports(self, iri: Node, direction: Node, default: str) -> dict[str, Port]:
@@ -210,9 +219,10 @@ class Catalog:
             name=description.text(shape, SH.name, local_name(path)),
             datatypes=tuple(kind for choice in choices for kind in description.values(choice, SH.datatype)),
             default=description.value(shape, SH.defaultValue),
+            default_shape=shape,
             is_list=each is not None,
             many=each is None and description.get(shape, SH.maxCount) != 1,
             required=description.get(shape, SH.minCount, 0) != 0,
-            syntax=description.value(value_shape, JVM.syntax),
+            syntax=description.value(value_shape, JVM.syntax) or description.value(shape, JVM.syntax),
             secret=description.get(shape, JVM.secret) is True,
         )

@@ -15,13 +15,15 @@ def rdflib_settings() -> Iterator[None]:
     def from_other_threads(_: logging.LogRecord) -> bool:
         return threading.get_ident() != ours
 
-    # It logs each ill-typed literal with its value, which may be a secret. Validation reports those instead.
-    log = logging.getLogger("rdflib.term")
-    log.addFilter(from_other_threads)
+    # They log faulty shapes, and ill-typed literals with their values, which may be secret. Validation reports both.
+    logs = [logging.getLogger(name) for name in ("rdflib.term", "pyshacl-validate")]
+    for log in logs:
+        log.addFilter(from_other_threads)
     try:
         yield
     finally:
-        log.removeFilter(from_other_threads)
+        for log in logs:
+            log.removeFilter(from_other_threads)
         # pySHACL leaves this true, whatever it was.
         if not normalises:
             rdflib.NORMALIZE_LITERALS = False

@@ -9,12 +9,13 @@ from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 
-from rdflib import RDF, XSD, Literal, URIRef
+from rdflib import RDF, SH, XSD, Literal, URIRef
 from rdflib.term import Node
 
 from jvrunner.diagnostics import closest, did_you_mean
 from jvrunner.graph.catalog import Catalog, Property
 from jvrunner.graph.description import Description
+from jvrunner.graph.library import is_built_in
 from jvrunner.graph.sources import local_file
 from jvrunner.graph.vocabulary import JVM
 
@@ -80,7 +81,7 @@ def _declared(description: Description, catalog: Catalog, subject: Node, predica
     while predicate in _LIST and subject not in seen:
         seen.add(subject)
         subject, predicate = next(description.graph.subject_predicates(subject), (subject, predicate))
-    return catalog.property(subject, predicate)
+    return catalog.defaults.get(subject) if predicate == SH.defaultValue else catalog.property(subject, predicate)
 
 
 def _typed(text: str, datatypes: tuple[Node, ...]) -> Literal:
@@ -102,6 +103,10 @@ def _typed(text: str, datatypes: tuple[Node, ...]) -> Literal:
 
 
 def normalise_values(description: Description, catalog: Catalog) -> None:
+    for shape, defaulted in catalog.defaults.items():
+        origin = description.origin(shape, SH.defaultValue)
+        if origin.library and not is_built_in(origin):
+            _normalise(description, (shape, SH.defaultValue, description.values(shape, SH.defaultValue)[0]), defaulted)
     for subject, predicate, value, origin in description.statements():
         if origin.library:
             continue

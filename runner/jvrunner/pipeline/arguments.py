@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
+from typing import NoReturn
 
 from rdflib import RDF, SH, Literal, URIRef
 from rdflib.term import Node
 
-from jvrunner.checks import Value
+from jvrunner.checks import Diagnostic, InvalidPipeline, Value
 from jvrunner.graph.catalog import Catalog, Property, Syntax
 from jvrunner.graph.description import Description, Origin
 from jvrunner.graph.vocabulary import JVM
@@ -37,9 +38,11 @@ class Arguments:
         arguments: dict[str, object] = {}
         for declared in properties:
             given = [(v, origin) for p, v, origin in description.about(node) if p == declared.path]
-            if not given and declared.default is not None:
-                given = [(declared.default, description.origin(node))]
-            if (node, declared.path) in description.faulty_properties:
+            source = (node, declared.path)
+            if not given and declared.default is not None and source not in description.faulty_properties:
+                source = (declared.default_shape, SH.defaultValue)
+                given = [(default, description.origin(node)) for default in description.values(*source)]
+            if source in description.faulty_properties:
                 self.incomplete.add(node)
             elif given:
                 try:
@@ -82,12 +85,24 @@ class Arguments:
         if (built := self.schemas.build(value)) is not None:
             return built
         each = description.value(declared.shape, JVM.each) or declared.shape
+        if description.is_list(value):
+            hint = "give the values without brackets, or declare the property with jvm:each"
+            self._refuse(node, declared, value, "takes no list there", hint)
         if shape := description.value(each, SH.node):
             nested = self.of(value, self.catalog.properties_of_shape(shape))
             if value in self.incomplete:
                 self.incomplete.add(node)
             return nested
-        return str(value) if isinstance(value, URIRef) else None
+        if not isinstance(value, URIRef):
+            hint = "give a plain value, or declare the property with sh:node or jvm:syntax"
+            self._refuse(node, declared, value, "takes no node there", hint)
+        return str(value)
+
+    def _refuse(self, node: Node, declared: Property, value: Node, problem: str, hint: str) -> NoReturn:
+        description = self.description
+        message = f"{description.show(declared.path)} of {description.title(node)} has {description.show(value)}"
+        description.report("wrong-value", f"{message}, but {problem}", hint, node, declared.path, value)
+        raise Unusable
 
     def _parsed(self, node: Node, declared: Property, syntax: Syntax, given: Given) -> object:
         description = self.description
@@ -105,6 +120,9 @@ class Arguments:
                 message = f"{subject} is {', '.join(map(str, values)) or 'empty'}: {error}"
                 description.report("wrong-value", message, "", node, declared.path, given[0][0] if given else None)
                 raise Unusable from None
+            returned = parsed if isinstance(parsed, list | tuple) else [parsed]
+            if faults := [found for found in returned if isinstance(found, Diagnostic)]:
+                raise InvalidPipeline(faults)
             _require_portable(parsed)
             return parsed
 

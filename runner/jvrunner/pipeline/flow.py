@@ -5,7 +5,7 @@ gives those of the writer "output", and a `jvm:ColumnName` must arrive.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
@@ -114,8 +114,7 @@ class Flow:
             raise Unusable
         outputs, sound = {}, True
         with self._plugins.calling(code, use.title, use.location):
-            result = check(use)
-            for found in [result] if isinstance(result, Output | Diagnostic) else result or ():
+            for found in _findings(check(use)):
                 if isinstance(found, Diagnostic):
                     self._description.diagnostics.append(found)
                     sound = sound and found.severity == "warning"
@@ -140,12 +139,20 @@ class Flow:
         return link
 
 
+def _findings(result: Any) -> Iterator[object]:
+    """What a check yields, and what it returns."""
+    if isinstance(result, Generator):
+        result = yield from result
+    yield from [result] if isinstance(result, Output | Diagnostic) else result or ()
+
+
 def _missing_columns(use: Use, kind: Declaration) -> Iterator[Diagnostic]:
+    tables = [use.columns] if "input" in use.readers else use.readers.values()
     for declared in kind.properties.values():
         given = use.arguments[declared.name]
         if declared.syntax != JVM.ColumnName or given is None:
             continue
-        for columns in use.readers.values():
+        for columns in tables:
             for name in given if isinstance(given, list) else [given]:
                 if columns is not None and str(name) not in columns:
                     yield use.error(declared.name, columns.missing(str(name)), columns.hint, kind="wrong-column")

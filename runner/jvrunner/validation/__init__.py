@@ -7,7 +7,7 @@ from jvrunner.graph.catalog import Catalog
 from jvrunner.graph.description import Description
 from jvrunner.graph.library import has_plugins
 from jvrunner.validation.shacl import run_shacl
-from jvrunner.validation.shapes import derive_shapes
+from jvrunner.validation.shapes import derive_default_shapes, derive_shapes
 from jvrunner.validation.wiring import check_wiring
 
 
@@ -17,6 +17,9 @@ def validate_graph(description: Description, catalog: Catalog) -> tuple[Graph, l
         from jvrunner.validation.declarations import check_declarations
 
         check_declarations(description, catalog)
+        if not description.readable:
+            return Graph(), []
+        derive_default_shapes(description, catalog)
     derive_shapes(description, catalog)
     before = len(description.diagnostics)
     report = run_shacl(description, catalog)

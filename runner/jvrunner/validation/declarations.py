@@ -1,12 +1,12 @@
 """Finds the typos in a plugin's declaration that SHACL passes over, since shapes may say anything."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from rdflib import RDF, SH, XSD, BNode, Literal, URIRef
 from rdflib.term import Node
 
 from jvrunner.diagnostics import closest, did_you_mean
-from jvrunner.graph.catalog import Catalog, Declaration
+from jvrunner.graph.catalog import Catalog, Declaration, Property
 from jvrunner.graph.description import Description
 from jvrunner.graph.library import built_in_index, is_built_in
 from jvrunner.graph.vocabulary import JVM, is_jvm, local_name
@@ -26,13 +26,14 @@ _PROPERTIES = (JVM.shares, JVM.modeFrom, JVM.destination)
 
 def check_declarations(description: Description, catalog: Catalog, *, built_in: bool = False) -> None:
     """Those that are `built_in` do not change between runs, so only jvrunner's tests ask for them."""
-    checker = _Checker(description)
+    checker = _Checker(description, catalog)
     for declaration in catalog.declarations.values():
         roots = [declaration.iri, *description.subjects(SH.targetClass, declaration.iri)]
         origins = (origin for root in roots for _, _, origin in description.about(root))
         if built_in or not all(map(is_built_in, origins)):
             checker.traits(declaration)
             checker.ports(declaration)
+            checker.names(declaration.properties.values())
             checker.shapes(roots)
     for syntax in description.instances(JVM.Syntax):
         if syntax not in catalog.syntaxes and not is_built_in(description.origin(syntax)):
@@ -41,8 +42,8 @@ def check_declarations(description: Description, catalog: Catalog, *, built_in: 
 
 
 class _Checker:
-    def __init__(self, description: Description) -> None:
-        self._description = description
+    def __init__(self, description: Description, catalog: Catalog) -> None:
+        self._description, self._catalog = description, catalog
         self._seen: set[Node] = set()
 
     def traits(self, declaration: Declaration) -> None:
@@ -65,6 +66,14 @@ class _Checker:
                 if content is not None and is_jvm(content):
                     self._require(port, JVM.carries, content, self._instances(JVM.Content), "what a port can carry")
 
+    def names(self, properties: Iterable[Property]) -> None:
+        show, paths = self._description.show, dict[str, Node]()
+        for declared in properties:
+            if (first := paths.setdefault(declared.name, declared.path)) != declared.path:
+                message = f'{show(first)} and {show(declared.path)} would both arrive as "{declared.name}"'
+                hint = "give each an sh:name of its own"
+                self._description.report_wiring("wrong-value", message, hint, declared.shape, SH.name)
+
     def shapes(self, waiting: list[Node]) -> None:
         while waiting:
             if (shape := waiting.pop()) not in self._seen:
@@ -75,7 +84,7 @@ class _Checker:
         """Checks its statements, and yields the shapes within it."""
         description = self._description
         is_processor = JVM.Processor in description.values(shape, RDF.type)
-        for predicate, value, _ in description.about(shape):
+        for predicate, value, origin in description.about(shape):
             if not is_processor:  # A processor has a closed shape.
                 self._check_predicate(shape, predicate)
             if predicate in _SHAPE_FLAGS:
@@ -92,6 +101,14 @@ class _Checker:
                 if isinstance(value, URIRef) and not description.about(value):
                     known = [*built_in_index().defined, *description.subjects(SH.path)]
                     self._require(shape, predicate, value, known, "a known shape")
+                    if predicate == SH.property:  # pySHACL would stop at it.
+                        description.readable = False
+                elif predicate == SH.property and len(description.values(value, SH.path)) != 1:
+                    location = description.origin(value).location if description.about(value) else origin.location
+                    message = f"each sh:property of {self._title(shape)} needs one sh:path"
+                    description.refuse(location, "shape", message, "write it like [ sh:path ex:size ; … ]")
+                elif predicate == SH.node:
+                    self.names(self._catalog.properties_of_shape(value))
                 yield value
 
     def _check_predicate(self, shape: Node, predicate: Node) -> None:

@@ -1,7 +1,10 @@
 """Runs pySHACL and words each of its results for a person."""
 
+import traceback
+
 import pyshacl
 from pyshacl.errors import ReportableRuntimeError
+from pyshacl.shape import Shape
 from rdflib import RDF, SH, XSD, BNode, Graph, Literal
 from rdflib.term import Node
 
@@ -37,14 +40,21 @@ def run_shacl(description: Description, catalog: Catalog) -> Graph:
         if not isinstance(report, Graph):
             raise ReportableRuntimeError(text)
     except Exception as error:  # A malformed shape raises whatever pySHACL happened to trip over.
-        hint = "check the SHACL in your processor declarations"
-        description.refuse(description.origin(BNode()).location, "shape", f"a shape cannot run: {error}", hint)
+        problem, _, hint = str(error).partition("\n")
+        location = description.origin(_running_shape(error)).location
+        description.refuse(location, "shape", f"a shape cannot run: {problem}", hint or "check its SHACL")
         return Graph()
     excused = set(description.faulty)
     results = [_Result(description, catalog, report, node) for node in report.objects(None, SH.result)]
     # A composite goes before its steps, whose faults would repeat its own.
     _explain_all(sorted(results, key=lambda result: result.focus in description.parents), excused)
     return report
+
+
+def _running_shape(error: Exception) -> Node:
+    """The innermost shape that pySHACL was at, which its errors do not name. A new node if there is none."""
+    owners = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return next((owner.node for owner in reversed(owners) if isinstance(owner, Shape)), BNode())
 
 
 def _explain_all(results: list["_Result"], excused: set[Node]) -> None:
@@ -107,6 +117,8 @@ class _Result:
             return f'"{name}"'
         if any((None, direction, self.focus) in description.graph for direction in (JVM.reads, JVM.writes)):
             return "this port"
+        if self.focus in self.catalog.defaults:
+            return f"the shape of {description.show(self.catalog.defaults[self.focus].path)}"
         return description.title(self.focus)
 
     def _words(self) -> tuple[str, str, str]:

@@ -7,6 +7,7 @@ from rdflib.term import Node
 
 from jvrunner.graph.catalog import Catalog, Declaration, Port
 from jvrunner.graph.description import Description
+from jvrunner.graph.library import is_built_in
 from jvrunner.graph.vocabulary import CHANNEL_CLASSES, JVM
 
 ANNOTATIONS = (RDF.type, RDFS.label, RDFS.comment, RDFS.seeAlso)
@@ -14,6 +15,23 @@ ANNOTATIONS = (RDF.type, RDFS.label, RDFS.comment, RDFS.seeAlso)
 # Seen from a processor: the channel's property that points at it, the one that names its port, the default.
 READER_SIDE = (JVM.output, JVM.inputTarget, "input")
 WRITER_SIDE = (JVM.input, JVM.outputTarget, "output")
+
+# What a shape demands of each value on its own.
+_OF_A_VALUE = (
+    SH.datatype, SH["class"], SH.nodeKind, SH.minInclusive, SH.minExclusive, SH.maxInclusive, SH.maxExclusive,
+    SH.minLength, SH.maxLength, SH.pattern, SH.flags, SH.languageIn, SH["in"], SH.node, SH["not"], SH["and"], SH["or"],
+    SH.xone, SH.message, SH.severity, SH.deactivated, JVM.each,
+)  # fmt: skip
+
+
+def derive_default_shapes(description: Description, catalog: Catalog, *, built_in: bool = False) -> None:
+    """SHACL passes over a default, so each gets a shape that holds it to the demands of its property."""
+    for shape, declared in catalog.defaults.items():
+        if built_in or not is_built_in(description.origin(shape, SH.defaultValue)):
+            shapes = _Shapes(description, declared.shape)
+            demands = [(p, value) for p, value, _ in description.about(declared.shape) if p in _OF_A_VALUE]
+            fits = shapes.node((SH.path, SH.defaultValue), (SH.maxCount, Literal(1)), *demands)
+            shapes.node((RDF.type, SH.NodeShape), (SH.targetNode, shape), (SH.property, fits))
 
 
 def derive_shapes(description: Description, catalog: Catalog, *, for_export: bool = False) -> None:
@@ -26,7 +44,7 @@ def derive_shapes(description: Description, catalog: Catalog, *, for_export: boo
             if for_export or not declaration.steps:
                 shapes.require_channels(declaration)
     for shape in description.subjects(JVM.each):
-        shapes.check_members(shape)
+        _Shapes(description, shape).check_members(shape)
 
 
 def exported_shapes(description: Description) -> Graph:
@@ -40,9 +58,10 @@ def exported_shapes(description: Description) -> Graph:
 
 
 class _Shapes:
-    def __init__(self, description: Description) -> None:
+    def __init__(self, description: Description, source: Node = JVM.ChannelShape) -> None:
+        """What it adds counts as written where `source` is."""
         self.description = description
-        self.origin = description.origin(JVM.ChannelShape)
+        self.origin = description.origin(source)
 
     def node(self, *statements: tuple[Node, Node]) -> Node:
         node = BNode()

@@ -20,6 +20,8 @@ class Colour:
 def colour(value):
     if value.text == "unpicklable":
         return lambda: None
+    if value.text == "returned":
+        return value.error("this fault is returned")
     if len(value.text) != 6:
         raise ValueError("write six hexadecimal digits")
     return Colour(*bytes.fromhex(value.text))
@@ -45,12 +47,16 @@ def paint(use):
             yield "all is well"
         case "writer":
             yield Output(writer="outptu")
+        case "return":
+            return [use.error("slip", "is returned")]
+        case "class":
+            yield Output({"red": int})
         case "type":
             yield Output({"red": "int"})
     if use.arguments["palette"] and use.arguments["colour"] not in use.arguments["palette"]:
         yield use.warning("colour", "is not in its palette")
     if use.columns is None:
-        return
+        return None
     if "red" in use.columns:
         yield use.error(None, 'would paint over "red"', "rename that column")
     yield Output(use.columns | {"red": "integer"})
