@@ -30,6 +30,7 @@ def data(project):
         ([UNTYPED, sql("COPY (PIVOT input ON m) TO 'x.csv'")], "must be one SELECT"),
         ([UNTYPED, sql("FROM inptu")], 'reads the table "inptu", which is not there; did you mean "input"?'),
         ([READ, sql("SELECT nope FROM input")], '"nope" not found'),
+        ([READ, sql("FROM input a JOIN input b ON a.v = b.v")], 'more than one column named "k", "m", "v", "d"'),
         ([READ, sql("SELECT k + 1 FROM input")], "No function matches"),
         ([READ, sql("FROM 'in.csv'")], "Cannot access file"),
         ([READ, sql("SELECT INTERVAL 1 DAY AS long")], '"long" is an INTERVAL'),
@@ -95,3 +96,22 @@ def test_validate_reads_no_data_and_runs_no_query(project):
     assert project.faults(chain(READ, sql("SELECT sum(range) FROM range(10000000000000)"), "jvm:Reporter")) == []
     [fault] = project.faults(chain(READ, sql("SELECT nope FROM '.tmp/secret.csv'"), "jvm:Reporter"))
     assert "Cannot access file" in fault.message
+
+
+@pytest.mark.parametrize("query", ["SELECT k, m AS k FROM input", "SELECT k, * FROM (PIVOT input ON m)"])
+def test_a_run_refuses_two_columns_of_one_name(project, query):
+    failure = project.failure(chain(UNTYPED, sql(query), "jvm:Reporter"))
+    assert 'more than one column named "k"' in str(failure)
+
+
+@pytest.mark.parametrize(
+    ("source", "constant"),
+    [
+        (READ, "length(repeat('x', 2000000000))"),
+        (UNTYPED, "levenshtein(repeat('x', 1000000), repeat('y', 1000000))"),
+    ],
+    ids=["memory", "time"],
+)
+def test_validate_gives_up_on_a_costly_constant(project, source, constant):
+    [fault] = project.faults(chain(source, sql(f"FROM range({constant})"), "jvm:Reporter"))
+    assert (fault.kind, fault.severity) == ("limit", "warning")

@@ -1,7 +1,11 @@
 """DuckDB as a query meets it, the same in `validate` and in a run."""
 
+from collections import Counter
+
 import duckdb
 import pyarrow as pa
+
+from jvrunner import quoted
 
 
 def connect(megabytes: int, *, spill: str = "", errors_as_json: bool = False) -> duckdb.DuckDBPyConnection:
@@ -13,6 +17,12 @@ def connect(megabytes: int, *, spill: str = "", errors_as_json: bool = False) ->
     database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     database.execute("SET enable_external_access = false; SET lock_configuration = true")
     return database
+
+
+def require_distinct(columns: list[str]) -> None:
+    """Raises `ValueError`, since a later step would keep only one column of each name."""
+    if repeated := [name for name, count in Counter(columns).items() if count > 1]:
+        raise ValueError(f"its result has more than one column named {quoted(repeated)}; use AS, or EXCLUDE")
 
 
 def sent_type(field: pa.Field) -> pa.DataType:

@@ -14,7 +14,7 @@ import pyarrow.dataset
 from jvrunner import Failure, Processor, Reader
 from jvrunner.rows import at_least_empty
 from jvrunner.storing.incoming import tables
-from jvrunner_processors.tables.duckdb_session import connect, sent_type
+from jvrunner_processors.tables.duckdb_session import connect, require_distinct, sent_type
 
 _ROWS_AT_ONCE = 2**16
 
@@ -41,9 +41,11 @@ class SqlQuery(Processor):
         try:
             for name, file in files.items():
                 database.register(name, pyarrow.dataset.dataset(file, format="ipc"))
-            answer: Any = database.sql(self.query).to_arrow_reader(_ROWS_AT_ONCE)
+            relation = database.sql(self.query)
+            require_distinct(relation.columns)
+            answer: Any = relation.to_arrow_reader(_ROWS_AT_ONCE)
             yield from map(_plain, at_least_empty(answer, answer.schema))
-        except (duckdb.Error, OSError) as error:
+        except (duckdb.Error, OSError, ValueError) as error:
             raise Failure(str(error)) from None
 
 

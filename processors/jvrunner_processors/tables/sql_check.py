@@ -8,12 +8,21 @@ import pyarrow as pa
 
 from jvrunner import did_you_mean, quoted
 from jvrunner.checks import Columns, Findings, Output, Use
-from jvrunner_processors.tables.duckdb_session import connect, sent_type
+from jvrunner_processors.tables.duckdb_session import connect, require_distinct, sent_type
+from jvrunner_processors.tables.sql_limits import CPU_SECONDS, MEGABYTES, TooCostly, within_limits
 
 _MOST_LINES = 8
 
 
 def sql_query(use: Use) -> Findings:
+    try:
+        return within_limits(lambda: list(_examine(use)))
+    except TooCostly:
+        problem = f"is not checked, since that would take more than {CPU_SECONDS} s or {MEGABYTES} MB"
+        return [use.warning("query", problem, "a run will try it all the same", kind="limit")]
+
+
+def _examine(use: Use) -> Findings:
     query = use.arguments["query"]
     schemas = {name: columns.schema() if columns else None for name, columns in use.readers.items()}
     with connect(use.arguments["megabytes"]) as database:
@@ -49,9 +58,8 @@ def _bind(use: Use, database: duckdb.DuckDBPyConnection, schemas: Mapping[str, p
         kind = "wrong-column" if isinstance(error, duckdb.BinderException) else "wrong-value"
         yield use.error("query", *_explained("cannot run", error), kind=kind)
         return
-    if len(set(relation.columns)) < len(relation.columns):
-        return
     try:
+        require_distinct(relation.columns)
         yield Output(_columns(database, relation))
     except ValueError as error:
         yield use.error("query", f"cannot run: {error}", kind="wrong-column")
