@@ -6,10 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from jvrunner import Processor, StagedFile, is_batch
+from jvrunner import Processor, is_batch
 from jvrunner.formats.lines import as_lines
 from jvrunner.rows import as_text, csv_lines, formulas_escaped, joined
 from jvrunner.storing.incoming import require_table, tables
+from jvrunner.storing.text_file import TextFile
 from jvrunner.values.arrays import base_of
 
 
@@ -22,7 +23,7 @@ class CSVFileLoader(Processor):
     escape_formulas: bool
 
     async def run(self) -> None:
-        target, arrived = self.enlist(StagedFile, self.file), False
+        target, arrived = self.enlist(TextFile, self.file), False
         async for table in tables(self.get_reader()):
             if not arrived:
                 await target.call(self._write, target, [pa.array([name]) for name in table.schema.names])
@@ -31,13 +32,13 @@ class CSVFileLoader(Processor):
             target.count, arrived = target.count + table.num_rows, True
         require_table(self, arrived)
 
-    def _write(self, target: StagedFile, columns: list[pa.Array]) -> None:
+    def _write(self, target: TextFile, columns: list[pa.Array]) -> None:
         if self.escape_formulas:
             columns = [
                 formulas_escaped(as_text(column)) if base_of(column.type) == "text" else column for column in columns
             ]
         quote = self.enclosing or '"'  # Without any quote, a delimiter in a cell would corrupt the file.
-        target.stream.write(joined(csv_lines(columns, self.delimiter or ",", quote, self.escape or quote)))
+        target.write(joined(csv_lines(columns, self.delimiter or ",", quote, self.escape or quote)))
 
 
 @dataclass
@@ -45,10 +46,10 @@ class JsonLinesLoader(Processor):
     file: Path
 
     async def run(self) -> None:
-        target = self.enlist(StagedFile, self.file)
+        target = self.enlist(TextFile, self.file)
         async for messages in self.get_reader().batches():
             await target.call(self._write, target, messages)
 
-    def _write(self, target: StagedFile, messages: list[Any]) -> None:
-        target.stream.write(as_lines(messages, bare_text=False))
+    def _write(self, target: TextFile, messages: list[Any]) -> None:
+        target.write(as_lines(messages, bare_text=False))
         target.count += sum(message.num_rows if is_batch(message) else 1 for message in messages)

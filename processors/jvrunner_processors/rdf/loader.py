@@ -1,24 +1,23 @@
 """Writes quads to a file."""
 
 import logging
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
-from jvrunner import Failure, Processor, Receipts, StagedFile, Written
+from jvrunner import Failure, Processor, Receipts, Written
+from jvrunner.storing.text_file import TextFile
 from jvrunner_processors.rdf.formats import FORMATS, format_to_write
 from jvrunner_processors.rdf.quads import checked, in_default_graph
 from jvrunner_processors.rdf.writers import WRITERS
 
 
-class RdfFile(StagedFile):
+class RdfFile(TextFile):
     def __init__(self, path: Path, syntax: str) -> None:
         super().__init__(path)
         self._format, self._writer = FORMATS[syntax], WRITERS[syntax]()
-        self._packer = zlib.compressobj(wbits=31) if path.suffix.lower() == ".gz" else None
         self.unit = "quad" if self._format.supports_datasets else "triple"
         self._has_begun = False
 
@@ -28,7 +27,7 @@ class RdfFile(StagedFile):
             problem = f"{self._format.name} has no place for the named graph {named[0]}"
             raise Failure(f"{problem}\n  write TriG, N-Quads or JSON-LD, or add: jvm:mergeGraphs true")
         if quads.num_rows:
-            self._write(self._writer.write(quads))
+            self.write(self._writer.write(quads))
             self.count += quads.num_rows
 
     def prepare(self, receipts: Receipts) -> None:
@@ -43,9 +42,8 @@ class RdfFile(StagedFile):
 
     def finish(self) -> None:
         self._begin()
-        self._write(self._writer.ending)
-        if self._packer:
-            self.stream.write(self._packer.flush())
+        self.write(self._writer.ending)
+        super().finish()
 
     def _is_left_alone(self) -> bool:
         """An empty graph is a batch with no rows. No batch at all comes from a validator that has held all back."""
@@ -54,10 +52,7 @@ class RdfFile(StagedFile):
     def _begin(self) -> None:
         if not self._has_begun:
             self._has_begun = True
-            self._write(self._writer.beginning)
-
-    def _write(self, data: bytes | pa.Buffer) -> None:
-        self.stream.write(self._packer.compress(data) if self._packer else data)
+            self.write(self._writer.beginning)
 
 
 @dataclass
