@@ -108,3 +108,39 @@ def test_the_receipts_of_the_first_format_count_for_each_of_their_tables(project
     finally:
         if not database.is_sqlite:
             database.run("DROP SCHEMA second CASCADE")
+
+
+def test_a_replace_drops_the_earlier_receipts(database):
+    with database.stream() as stream:
+        stream.store(ONE, a="")
+        database.load({"v": [2]})
+        assert stream.recall() == [{}]
+        stream.store(ONE, a="")
+    assert database.rows() == [(1,), (2,)]
+
+
+def test_a_replace_drops_the_receipts_of_the_first_format(sqlite):
+    sqlite.run((FIRST_FORMAT / "sqlite.sql").read_text())
+    sqlite.load({"id": [5]})
+    with sqlite.stream() as replaced, sqlite.stream(table="u") as other:
+        assert (len(replaced.recall()[0]), len(other.recall()[0])) == (0, 1)
+
+
+@pytest.mark.parametrize("table", ["_jvrunner_receipts_2", "_jvrunner_tables"])
+def test_a_table_of_the_ledger_that_was_dropped_is_made_again(database, table):
+    with database.stream() as stream:
+        stream.store(ONE, a="")
+        database.run(f"DROP TABLE {table}")
+        for _ in range(2):
+            stream.store({"v": [2]}, b="")
+    assert database.rows() == [(1,), (2,)]
+
+
+def test_a_table_that_was_renamed_keeps_its_receipts(postgres):
+    with postgres.stream() as stream:
+        stream.store(ONE, a="")
+    postgres.run("ALTER TABLE t RENAME TO u")
+    with postgres.stream(table="u") as stream:
+        assert stream.send(ONE, a="").is_repeat
+        stream.store({"v": [2]}, b="")
+        assert stream.recall() == [{"a": "", "b": ""}]

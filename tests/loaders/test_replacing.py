@@ -179,3 +179,9 @@ def test_a_role_that_may_make_no_tables_can_look_for_receipts_and_store_rows(pos
         assert "permission denied" in str(stream.send({"v": [1]}, key=""))
         stream.store({"v": [2]})
     assert postgres.rows() == [(2,)]
+
+
+def test_a_generated_column_of_a_plain_type_stays(database):
+    database.run("CREATE TABLE t (v bigint, twice bigint GENERATED ALWAYS AS (2 * v) STORED)")
+    database.load({"v": [2]})
+    assert database.rows() == [(2, 4)]

@@ -25,9 +25,14 @@ class Ledger:
     def __init__(self, table: "Table") -> None:
         self._table, self._execute, self._literal = table, table.connection.execute, table.connection.literal
         self._receipts, self._tables = table.beside(RECEIPTS), table.beside(TABLES)
-        self._name = self._literal(table.fold(table.name))
-        self.exists = table.has_beside(TABLES)
-        found = self.exists and self._execute(f"SELECT incarnation FROM {self._tables} WHERE name = {self._name}")
+        self._name = self._own_name = self._literal(table.name_in_ledger())
+        has_tables = table.has_beside(TABLES)
+        self.exists = has_tables and table.has_beside(RECEIPTS)
+        query = f"SELECT incarnation FROM {self._tables} WHERE name = "
+        found = has_tables and self._execute(query + self._name)
+        if self.exists and not found and (former := table.former_name()):
+            self._name = self._literal(former)
+            found = self._execute(query + self._name)
         self._incarnation: str | None = found[0][0] if found else None
         """Of the table that got the rows which the receipts stand for. None until it has an entry."""
         self._inherited = [] if found else table.first_format_receipts()
@@ -38,6 +43,8 @@ class Ledger:
             return {}
         if self._incarnation is None:
             return dict.fromkeys(self._inherited if keys is None else set(keys).intersection(self._inherited), "")
+        if not self.exists:
+            return {}
         query = f"SELECT receipt, note FROM {self._receipts} WHERE name = {self._name}"
         if keys is None:
             query += " ORDER BY number"
@@ -61,12 +68,18 @@ class Ledger:
             return
         if not self.exists:
             self.create()
-        if self._is_void:
+        if self._name != self._own_name:
+            for table in (self._receipts, self._tables):
+                self._execute(f"UPDATE {table} SET name = {self._own_name} WHERE name = {self._name}")
+            self._name = self._own_name
+        # The rows that the earlier receipts stand for are gone.
+        starts_afresh = self._is_void or self._table.is_replaced()
+        if starts_afresh:
             self._execute(f"DELETE FROM {self._receipts} WHERE name = {self._name}")
         else:
             self._add(Receipts(dict.fromkeys(self._inherited, ""), FIRST_FORMAT))
         self._add(receipts)
-        had_rows = not self._is_void and bool(self._incarnation or self._inherited)
+        had_rows = not starts_afresh and bool(self._incarnation or self._inherited)
         incarnation = self._table.incarnation() if got_rows or had_rows else _NEVER_FILLED
         if incarnation != self._incarnation:
             self._execute(

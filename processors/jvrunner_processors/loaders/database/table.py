@@ -172,6 +172,13 @@ class Table(Destination, ABC):
 
     # For its ledger
 
+    def name_in_ledger(self) -> str:
+        return self.name
+
+    def former_name(self) -> str | None:
+        """That under which the ledger knows it, if the database can tell that it was renamed."""
+        return None
+
     @abstractmethod
     def beside(self, name: str) -> str:
         """The full name of another table in the same schema."""

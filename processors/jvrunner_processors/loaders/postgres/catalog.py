@@ -146,7 +146,7 @@ def built_on(session: Session, oid: int) -> set[str | None]:
             UNION SELECT attnum FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
                 WHERE attrelid = {oid} AND attnum > 0 AND (
                     attnotnull OR attacl IS NOT NULL OR attinhcount > 0 OR attoptions IS NOT NULL OR attstattarget >= 0
-                    OR attstorage != typstorage OR attcollation != typcollation
+                    OR attgenerated != '' OR attstorage != typstorage OR attcollation != typcollation
                     -- The server does not know which columns the body of a trigger or a function uses.
                     OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = {oid} AND NOT tgisinternal)
                     OR EXISTS (SELECT FROM pg_depend JOIN pg_class ON reltype = refobjid

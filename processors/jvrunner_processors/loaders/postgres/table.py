@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import pyarrow as pa
 
 from jvrunner import Failure
-from jvrunner_processors.loaders.database.ledger import FIRST_FORMAT, read_first_format
+from jvrunner_processors.loaders.database.ledger import FIRST_FORMAT, TABLES, read_first_format
 from jvrunner_processors.loaders.database.load import Load
 from jvrunner_processors.loaders.database.sql import Refused, sql_name, sql_names
 from jvrunner_processors.loaders.database.table import UNTYPED, Column, Inserter, Table
@@ -142,6 +142,15 @@ class PostgresTable(Table):
         checks = [*value_checks(schema, columns), *parent_checks(columns, self.missing_parents)]
         plan = Plan(self.sql, self.layout, columns, checks, key, self.kept)
         return PostgresInserter(self.connection, plan, load, has_arbiter=has_arbiter, is_new=self.is_new)
+
+    def former_name(self) -> str | None:
+        """After a restore another table may have had its number, so the former name must be out of use."""
+        found = self.connection.execute(
+            f"""SELECT name FROM {self.beside(TABLES)}
+            WHERE incarnation = $1 AND to_regclass(format('%I.%I', $2::text, name)) IS NULL""",
+            [self.incarnation(), self._schema],
+        )
+        return found[0][0] if found else None
 
     def beside(self, name: str) -> str:
         return f"{sql_name(self._schema)}.{sql_name(name)}"

@@ -104,6 +104,9 @@ class SQLiteTable(Table):
             self._require_unique(load.settings.key)
         return SQLiteInserter(self.connection, self.layout, schema, load, self.copies.get(load))
 
+    def name_in_ledger(self) -> str:
+        return fold(self.name)
+
     def beside(self, name: str) -> str:
         return f"main.{sql_name(name)}"
 
