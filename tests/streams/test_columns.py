@@ -108,3 +108,14 @@ def test_rows_grow_old_while_none_arrive(project):
     load(project, time=[1, time.time() * 1000], value=[1, 2])
     ingest(project, READINGS, loader('jvm:retention "1d"'))
     eventually(lambda: values(project) == [2])
+
+
+def test_the_first_line_of_csv_is_its_header_and_never_a_title(source, project):
+    assert source.post(f"{ISO},a,1\ntime,sensor,value\n{ISO},a,2\n").status == 400
+    undeclared = ingest(project, "", SHELF)
+    assert told(undeclared.post("\nid,a\n" + "30,x,y,z,w,v\n" * 3)) == (422, 0, [3, 4, 5])
+
+
+def test_text_keeps_its_spaces_if_the_pipeline_says_so(project):
+    ingest(project, f"{READINGS} ; jvm:trim false", SHELF).post(reading(1, " a "))
+    assert commits(project)[0]["rows"][0]["sensor"] == " a "

@@ -98,3 +98,13 @@ def test_a_receipt_in_the_first_format_stops_its_repeat(project):
 def test_a_pipeline_without_targets_remembers_keys_while_it_runs(project):
     source = ingest(project, READINGS, "jvm:Reporter")
     assert [source.post(reading(1), key="one").json["duplicate"] for _ in range(2)] == [False, True]
+
+
+def test_the_repeat_of_a_receipt_in_the_first_format_tells_what_the_source_rejects(project):
+    body = json.dumps([reading(1), reading("x"), 3]).encode()
+    receipt = f"{sha256(b'one').hexdigest()[:32]}.{sha256(body).hexdigest()[:16]}"
+    project.write("shelf", json.dumps({"rows": [], "receipts": {receipt: ""}}) + "\n")
+    source = ingest(project, READINGS, SHELF)
+    repeat = source.post(body, key="one")
+    assert told(repeat) == (200, 1, [2, 3])
+    assert repeat.json == source.post(body).json | {"duplicate": True}

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 from deltalake import DeltaTable
@@ -13,7 +14,7 @@ from jvrunner_processors.streams.delivery import Delivery
 from jvrunner_processors.streams.health import Health
 from lake.lakes import READINGS, ingest, load
 from project import eventually
-from streams.senders import SHELF, reading, shelf, shelved, values
+from streams.senders import CRASH, REFUSED, SHELF, reading, shelf, shelved, values
 
 
 def health(source):
@@ -86,7 +87,24 @@ async def test_after_an_outage_a_request_waits_only_so_long_and_is_then_never_se
     monkeypatch.setattr(backlog, "SECONDS_AFTER_AN_OUTAGE", 0)
     targets = Health(asyncio.Event())
     targets.lost("it is frozen")
-    waiting = backlog.Backlog(targets, asyncio.Event())
+    source = Mock()
+    waiting = backlog.Backlog(source, targets, asyncio.Event())
     with pytest.raises(Refusal, match="it is frozen; nothing was stored"):
         await waiting.deliver(Delivery("request 1", None))
     assert waiting.take() == []
+    source.skip_input.assert_called_once_with("it is frozen", quiet=True)
+
+
+def test_a_failure_that_is_no_outage_shows_in_health_until_the_next_commit(project):
+    source = ingest(project, READINGS, SHELF)
+    for value, statuses in ((REFUSED, (422, 200)), (CRASH, (503, 503)), (1, (200, 200))):
+        assert (source.post(reading(value)).status, health(source)) == statuses
+
+
+def test_the_summary_counts_each_request_that_got_503_once(project):
+    source = ingest(project, READINGS, SHELF)
+    assert source.post(reading(CRASH)).status == 503
+    project.write("away", "it is on holiday")
+    with ThreadPoolExecutor(8) as threads:
+        assert set(threads.map(lambda key: source.post(reading(1), key=key).status, [None] * 4 + [*"abcd"])) == {503}
+    assert "could not store 9 inputs" in source.stop()

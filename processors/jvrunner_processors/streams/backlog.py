@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 
+from jvrunner import Processor
 from jvrunner.web import Refusal
 from jvrunner_processors.streams.delivery import Delivery
 from jvrunner_processors.streams.health import Health
@@ -12,8 +13,8 @@ _ROWS_A_SECOND = 10_000
 
 
 class Backlog:
-    def __init__(self, health: Health, wake: asyncio.Event) -> None:
-        self._health, self._wake = health, wake
+    def __init__(self, source: Processor, health: Health, wake: asyncio.Event) -> None:
+        self._source, self._health, self._wake = source, health, wake
         self._waiting: dict[Delivery, None] = {}
         self._taken: list[Delivery] = []
         self.is_closed = False
@@ -31,6 +32,8 @@ class Backlog:
         if self._health.is_degraded:
             await self._wait_briefly(delivery)
         await delivery.answered.wait()
+        if delivery.failure and not delivery.is_counted:
+            self._source.skip_input(delivery.failure, quiet=True)
         if isinstance(delivery.answer, Refusal):
             raise delivery.answer
         assert delivery.answer is not None

@@ -24,6 +24,10 @@ class Delivery:
     """Why the body cannot be read. With a key it may still be a duplicate, from before the pipeline was edited."""
     maybe_stored: bool = False
     """Whether a target may have it by now, from this request or from an earlier one with its key."""
+    failure: str | None = None
+    """Why it has got 503."""
+    is_counted: bool = False
+    """Whether the runner counts its failure, as that of a transaction."""
     answer: dict[str, object] | Refusal | None = None
     answered: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -48,7 +52,7 @@ class Delivery:
         if not self.is_same_as(earlier):
             self.refuse(Refusal(422, "this Idempotency-Key has been used for another body; nothing was stored"))
         else:
-            self.accept(earlier.outcome or Outcome(self.rows), is_duplicate=True)
+            self.accept(earlier.outcome or Outcome.at_source(self.name, self.rows, self.rejections), is_duplicate=True)
 
     def refuse(self, refusal: Refusal) -> None:
         self._answer(refusal)
@@ -61,6 +65,8 @@ class Delivery:
             advice = "the rows may be stored, so send them again with the same Idempotency-Key"
         else:
             advice = "the rows may be stored, and without an Idempotency-Key another try could store them twice"
+        if self.answer is None:
+            self.failure = reason
         self._answer(Refusal(503, f"{reason}; {advice}", RETRY, maybe_stored=self.maybe_stored))
 
     def _answer(self, answer: dict[str, object] | Refusal) -> None:

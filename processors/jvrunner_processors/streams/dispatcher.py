@@ -69,11 +69,13 @@ class Dispatcher:
         known_before = [each.maybe_stored for each in deliveries]
         for delivery in deliveries:
             delivery.maybe_stored = True
+        # The runner counts a transaction that fails as one input.
+        deliveries[0].is_counted = True
         try:
             await self._transact(deliveries)
             return
         except _Abort:
-            failure = TransactionFailed(FAILED)
+            failure, deliveries[0].is_counted = TransactionFailed(FAILED), False
         except TransactionFailed as error:
             failure = error
         for delivery, maybe_stored in zip(deliveries, known_before, strict=True):
@@ -81,11 +83,14 @@ class Dispatcher:
         if failure.unavailable:
             raise failure
         if len(deliveries) > 1 and not failure.maybe_stored:
+            deliveries[0].is_counted = False
             await self._commit(deliveries[: len(deliveries) // 2])
             await self._commit(deliveries[len(deliveries) // 2 :])
         else:
             for delivery in deliveries:
                 _answer_failure(delivery, failure)
+            if any(each.failure for each in deliveries):
+                self._health.failed(FAILED)
 
     async def _transact(self, deliveries: list[Delivery]) -> None:
         source = self._source

@@ -5,11 +5,14 @@ import json
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from jvrunner import Rejection
+from jvrunner.rows import as_text, lines_of
 
 TOLD_REJECTIONS = 100
 _TOLD_CHARACTERS = 1000
@@ -36,6 +39,12 @@ class Outcome:
         first = table.take(pc.sort_indices(lines)[:TOLD_REJECTIONS]).select(_TOLD)
         told = dict.fromkeys(tuple(map(_cut, row.values())) for row in first.to_pylist())
         return cls(rows - rejected, rejected, [dict(zip(_TOLD, row, strict=True)) for row in told])
+
+    @classmethod
+    def at_source(cls, source: str, rows: int, rejections: list[Rejection]) -> Self:
+        """Of a request that does not enter the pipeline, so that only the source's own rejections are known."""
+        outcome = cls.of(source, rows, [_as_reviewed(source, each) for each in rejections])
+        return replace(outcome, is_stored=outcome.accepted > 0)
 
     def report(self, *, is_duplicate: bool = False) -> dict[str, Any]:
         counts = {"accepted": self.accepted, "rejected": self.rejected}
@@ -68,6 +77,18 @@ def by_source(rejections: Iterable[pa.RecordBatch], sources: Collection[str]) ->
             return None
         found[source].append(batch)
     return found
+
+
+def _as_reviewed(source: str, rejection: Rejection) -> pa.RecordBatch:
+    def spread(part: str | pa.Array | None) -> pa.Array:
+        return as_text(part if isinstance(part, pa.Array) else pa.repeat(part, len(rejection.rows)))
+
+    parts = (
+        spread(source),
+        lines_of(rejection.rows),
+        *map(spread, (rejection.column, rejection.value, rejection.reason)),
+    )
+    return pa.record_batch(list(parts), names=["source", *_TOLD])
 
 
 def _cut(part: object) -> object:

@@ -27,6 +27,7 @@ class HttpSource(Processor):
     columns: RowType | None
     new_columns: str
     most_megabytes: int
+    trim: bool
     delimiter: str | None
     null_values: list[str] | None
     decimal_mark: str | None
@@ -35,7 +36,7 @@ class HttpSource(Processor):
     async def run(self) -> None:
         self._wake = asyncio.Event()
         self._health = Health(self._wake)
-        self._backlog = backlog = Backlog(self._health, self._wake)
+        self._backlog = backlog = Backlog(self, self._health, self._wake)
         self._dispatcher: Dispatcher | None = None
         intake = Intake(self._reading(), backlog, self.most_megabytes * 2**20)
         routes = [web.post("/", intake.receive), web.get("/health", self._health.answer)]
@@ -61,6 +62,7 @@ class HttpSource(Processor):
     def _reading(self) -> TableReading:
         return TableReading(
             self.columns if self.columns and self.columns.columns else None,
+            trim=self.trim,
             delimiter=self.delimiter,
             null_values=self.null_values,
             decimal_mark=self.decimal_mark,
@@ -95,4 +97,6 @@ class HttpSource(Processor):
         except TransactionFailed as failure:
             reason = str(failure) if failure.unavailable else FAILED
             self._health.lost(reason)
+            if not failure.unavailable:
+                self._health.failed(reason)
             self._backlog.fail(reason)

@@ -130,9 +130,10 @@ class Context:
         self.state.failed_inputs += 1
         self.state.last_failure = self.pipeline.secrets.redact(reason)
 
-    def skip_input(self, reason: str) -> None:
+    def skip_input(self, reason: str, *, quiet: bool = False) -> None:
         self.count_failure(reason)
-        logging.getLogger("jvrunner").warning("%s: %s", self.name, self.state.last_failure)
+        if not quiet:
+            logging.getLogger("jvrunner").warning("%s: %s", self.name, self.state.last_failure)
 
     def send_mark(self, mark: Mark) -> None:
         for outbox in self.outboxes.values():

@@ -153,9 +153,12 @@ class Processor:
                 return False
         return True
 
-    def skip_input(self, reason: str) -> None:
-        """For an endless source: report and count an input that never became a transaction, like a failed poll."""
-        self._jvrunner_context.skip_input(reason)
+    def skip_input(self, reason: str, *, quiet: bool = False) -> None:
+        """For an endless source: report and count an input that never became a transaction, like a failed poll.
+
+        `quiet` only counts it, where the runner has reported the reason already.
+        """
+        self._jvrunner_context.skip_input(reason, quiet=quiet)
 
     def get_stop(self) -> asyncio.Event:
         """For an endless source: set when it should finish its transaction and return."""

@@ -59,7 +59,7 @@ def require_columns(source: str, wanted: Sequence[str], names: Sequence[str]) ->
 
 
 def find_layout(
-    batches: Iterator[pa.RecordBatch], has_header: bool, wanted: Sequence[str]
+    batches: Iterator[pa.RecordBatch], has_header: bool, wanted: Sequence[str], *, has_titles: bool = True
 ) -> tuple[Layout, Iterator[pa.RecordBatch]]:
     """The layout, and the batches below the header."""
     seen, rows = [], list[Row]()
@@ -71,7 +71,13 @@ def find_layout(
     source = (source_of(seen[0]) if seen else "") or "the sheet"
     if not any(map(_filled, rows)) and len(rows) < 2 * SEARCHED_ROWS:
         raise Failure(f"{source} is empty")
-    top = (_named_row(source, rows, wanted) if wanted else _row_below_titles(rows)) + 1 if has_header else 0
+    if not has_header:
+        top = 0
+    elif has_titles:
+        top = (_named_row(source, rows, wanted) if wanted else _row_below_titles(rows)) + 1
+    else:
+        top = next((index for index, row in enumerate(rows) if _filled(row)), 0) + 1
+        require_columns(source, wanted, rows[top - 1])
     if not wanted and any(map(_filled, rows[: max(top - 1, 0)])):
         notice = "%s: row %d is taken for the header, and what is above it for titles"
         logging.getLogger("jvrunner").info(notice, source, top)

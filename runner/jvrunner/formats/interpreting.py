@@ -31,10 +31,12 @@ def interpret(
     new_columns: NewColumns,
     *,
     ragged: bool,
+    has_titles: bool = True,
 ) -> Iterator[Any]:
     """Typed batches, at least one, and rejections."""
     declared = row_type.columns if row_type else ()
-    layout, batches = find_layout(batches, header, [column.name for column in declared if not column.optional])
+    needed = [column.name for column in declared if not column.optional]
+    layout, batches = find_layout(batches, header, needed, has_titles=has_titles)
     if not row_type or not declared:
         positions = names_of_all(layout)
         row_type = RowType(tuple(Column(name, ValueType("text")) for name in positions))

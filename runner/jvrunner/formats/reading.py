@@ -52,7 +52,7 @@ class TableReading:
     endless: bool = False
     """Whether the run goes on after this data, so that an ambiguous value should cost only its row."""
     events: bool = False
-    """Whether the data is a few events: a JSON object is then one record, and a key that all lack is null."""
+    """Whether the data is a few events: a JSON object is one record, a key may be absent, and CSV has no titles."""
     ignored_columns: set[str] = field(default_factory=set)
 
     def read(self, name: str, chunks: Iterable[bytes]) -> Iterator[Any]:
@@ -78,7 +78,10 @@ class TableReading:
                 wanted = [folded(each) for each in self._needed()] if self.header else []
                 sheet = cells(decoded(name, chunks, self.encoding), delimiter, self.enclosing, self.escape, wanted)
         sheet = sheet if self.events else _ahead(sheet)
-        return interpret(sheet, self.columns, self.header, self._spelling(), self._new_columns(), ragged=self.ragged)
+        spelling, new_columns = self._spelling(), self._new_columns()
+        return interpret(
+            sheet, self.columns, self.header, spelling, new_columns, ragged=self.ragged, has_titles=not self.events
+        )
 
     def conform(self, name: str, items: Iterable[Any]) -> Iterator[Any]:
         """Like `read`, for batches that have names and types of their own."""
