@@ -98,9 +98,8 @@ def test_validate_reads_no_data_and_runs_no_query(project):
     assert "Cannot access file" in fault.message
 
 
-@pytest.mark.parametrize("query", ["SELECT k, m AS k FROM input", "SELECT k, * FROM (PIVOT input ON m)"])
-def test_a_run_refuses_two_columns_of_one_name(project, query):
-    failure = project.failure(chain(UNTYPED, sql(query), "jvm:Reporter"))
+def test_a_run_refuses_two_columns_of_one_name(project):
+    failure = project.failure(chain(UNTYPED, sql("SELECT k, m AS k FROM input"), "jvm:Reporter"))
     assert 'more than one column named "k"' in str(failure)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute  # Once here, rather than in each fork and then again for the run.
 
 from jvrunner import did_you_mean, quoted
 from jvrunner.checks import Columns, Findings, Output, Use
