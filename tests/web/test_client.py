@@ -39,6 +39,16 @@ async def test_one_that_was_turned_away_is_repeated_with_its_whole_file():
     assert [(each.path, each.body) for each in requests] == [("/?a=1&b=2", b"rows")] * 2
 
 
+@pytest.mark.parametrize(
+    ("query", "sent"),
+    [({"a": "b&c ü", "n": [1, 2]}, "a=b%26c%20%C3%BC&n=1&n=2"), ("a=b c#&d=%2F", "a=b%20c%23&d=%2F")],
+)
+async def test_text_and_queries_are_encoded(query, sent):
+    with web_server(in_turn(b"done")) as (url, requests):
+        await Client(url).request("POST", query=query, body="ü")
+    assert [(each.path, each.body) for each in requests] == [(f"/?{sent}", "ü".encode())]
+
+
 async def test_a_refusal_does_not_hide_the_doubt_of_an_earlier_try():
     with web_server(in_turn(None, (401, {}, b""))) as (url, _), pytest.raises(HttpError, match="401") as caught:
         await Client(url, TWICE_MORE).request("PUT", repeatable=True)

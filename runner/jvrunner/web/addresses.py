@@ -1,11 +1,14 @@
 """URLs and hosts: how one is sent and shown, whose it is, and how it is reached."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from ipaddress import ip_address
-from urllib.parse import quote, urlsplit, urlunsplit
+from urllib.parse import quote, urlencode, urlsplit, urlunsplit
 from urllib.request import getproxies, proxy_bypass
 
 from yarl import URL
+
+Query = str | Mapping[str, object]
 
 
 def is_loopback(host: str) -> bool:
@@ -19,6 +22,14 @@ def as_written(text: str) -> URL:
     parts = urlsplit(text.strip())
     authority = URL(f"//{parts.netloc}").raw_authority if parts.netloc else ""
     return URL(urlunsplit((parts.scheme, authority, _escaped(parts.path), _escaped(parts.query), "")), encoded=True)
+
+
+def with_query(url: URL, query: Query) -> URL:
+    """`query` comes after the URL's own. Text keeps the escapes that it has, and gets those that it lacks."""
+    if not query:
+        return url
+    text = _escaped(query) if isinstance(query, str) else urlencode(query, doseq=True, quote_via=quote)
+    return URL(f"{url}{'&' if url.query_string else '?'}{text}", encoded=True)
 
 
 def shown(url: URL) -> str:

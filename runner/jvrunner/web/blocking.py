@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
+from jvrunner.web.addresses import Query
 from jvrunner.web.answers import Answer, HttpError
 from jvrunner.web.client import Body, Client
 
@@ -18,7 +19,7 @@ class BlockingClient:
         self,
         method: str,
         *,
-        query: str = "",
+        query: Query = "",
         headers: Mapping[str, str] | None = None,
         body: Body = None,
         repeatable: bool = False,

@@ -12,11 +12,11 @@ import aiohttp
 from yarl import URL
 
 from jvrunner.secrets import Secrets
-from jvrunner.web.addresses import as_written, is_same_origin, proxy_for, shown
+from jvrunner.web.addresses import Query, as_written, is_same_origin, proxy_for, shown, with_query
 from jvrunner.web.answers import PAGE_TYPES, Answer, HttpError
 from jvrunner.web.options import MAX_PAUSE_SECONDS, HttpOptions, Login
 
-Body = bytes | IO[bytes] | None
+Body = str | bytes | IO[bytes] | None
 Headers = Mapping[str, str] | Callable[[URL], Mapping[str, str]]
 
 MAX_REDIRECTS = 10
@@ -45,7 +45,7 @@ class Client:
         self,
         method: str,
         *,
-        query: str = "",
+        query: Query = "",
         headers: Mapping[str, str] | None = None,
         body: Body = None,
         repeatable: bool = False,
@@ -54,9 +54,7 @@ class Client:
 
         Once the server may have acted on it, it is tried again only if it is `repeatable`.
         """
-        url = self.url
-        if query:
-            url = URL(f"{url}{'&' if url.query_string else '?'}{query}", encoded=True)
+        url = with_query(self.url, query)
         maybe_done, tries = False, 0
         while True:
             answer, tries = None, tries + 1
@@ -135,7 +133,9 @@ class Client:
                 middlewares.append(self._digests.setdefault(url.origin(), digest))
         overridden = {name.lower() for name, _ in own}
         with ExitStack() as files:
-            if body is not None and not isinstance(body, bytes):
+            if body is not None and not isinstance(body, str | bytes):
+                if not hasattr(body, "fileno"):
+                    raise TypeError(f"a body is text, bytes or a file, not a {type(body).__name__}")
                 # aiohttp closes the file that it has sent.
                 body.flush()
                 body = files.enter_context(os.fdopen(os.dup(body.fileno()), "rb"))
