@@ -3,6 +3,7 @@
 import pytest
 
 from jvrunner import testing
+from packages import PAINT, copy_paints
 from project import chain, columns
 
 PIPELINE = f"""<read> a jvm:TableExtractor ; jvm:source "gone.csv" ; jvm:columns {columns(n="integer", day="date")} .
@@ -68,3 +69,13 @@ def test_the_same_from_python(project):
         testing.check(
             project.pipeline("[] a jvm:Test ; jvm:subject [ a jvm:Range ; jvm:end 1 ] ; jvm:expect () .", "t.ttl")
         )
+
+
+def test_output_is_expected_at_a_writer_of_any_name(project):
+    copy_paints(project / "paints")
+    test = """<> owl:imports <paints/paints.ttl> .
+        <it> a jvm:Test ; jvm:subject [ a paint:Route ] ; jvm:given ( 0 1 2 ) ;
+        jvm:expect [ jvm:at "0" ; jvm:json "[0, 2]" ] , [ jvm:at "1" ; jvm:json "[%d]" ] ."""
+    testing.check(project.pipeline(PAINT + test % 1))
+    with pytest.raises(AssertionError, match='at "1"'):
+        testing.check(project.pipeline(PAINT + test % 3))

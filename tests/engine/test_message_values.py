@@ -43,6 +43,7 @@ def test_any_value_survives_exactly(value):
 def test_they_arrive_the_same_over_each_transport(project, kind):
     repeated = datetime(2024, 10, 27, 2, 30, tzinfo=BERLIN)
     messages = [NOON, 1, Decimal("sNaN"), repeated, repeated.replace(fold=1), NOON.replace(tzinfo=UTC), timedelta.min]
+    messages += [NOON.replace(fold=1), time(2, 30, fold=1)]
     messages += [{date.min: [time(1, 2, 3, 4, INDIA), Decimal("1.50"), Decimal("-0E+30")]}]
     turtle = f"<a> a {sending(project, messages)} . <b> a ex:Represent ." + channel("a", "b", kind)
     assert project.table("<b>", more=PLUGINS + turtle) == list(map(repr, messages))

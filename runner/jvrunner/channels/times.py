@@ -7,6 +7,7 @@ from typing import TypeVar
 
 Clock = TypeVar("Clock", datetime, time)
 
+_FOLD = "[_fold=1]"
 _DURATION = re.compile(r"(-?)PT([0-9]+)(?:\.([0-9]{1,6}))?S")
 
 
@@ -20,9 +21,11 @@ def iso_text(value: date | time | timedelta) -> str:
 
 
 def with_zone(value: datetime | time) -> str:
-    """With the zone's name in brackets, as in RFC 9557, if it has one."""
+    """With the zone's name in brackets, as in RFC 9557, if it has one. No offset can tell a naive value's fold."""
     from zoneinfo import ZoneInfo
 
+    if value.tzinfo is None and value.fold:
+        return iso_text(value) + _FOLD
     if isinstance(value.tzinfo, ZoneInfo) and value.tzinfo.key:
         return f"{iso_text(value)}[{value.tzinfo.key}]"
     return iso_text(value)
@@ -30,6 +33,8 @@ def with_zone(value: datetime | time) -> str:
 
 def parse_with_zone(kind: type[Clock], text: str) -> Clock:
     """The offset settles the instant. A zone that this machine lacks, or has other rules for, is left off."""
+    if text.endswith(_FOLD):
+        return kind.fromisoformat(text.removesuffix(_FOLD)).replace(fold=1)
     written, _, zone = text.removesuffix("]").partition("[")
     value = kind.fromisoformat(written)
     if zone:

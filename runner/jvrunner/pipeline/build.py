@@ -53,6 +53,7 @@ def build_pipeline(description: Description, catalog: Catalog, *, trust: bool) -
             readers=_port_names(kind.readers, readers[node]),
             writers=_port_names(kind.writers, writers[node]),
             carries={"*" if p.any_name else p.name: local_name(p.carries) for p in kind.readers.values() if p.carries},
+            has_any_writer=any(port.any_name for port in kind.writers.values()),
             traits=traits_of(description, node, kind, values[node]),
             placement=Placement() if node in description.faulty else _placement(description, node, kind),
             iri=str(node) if isinstance(node, URIRef) else None,

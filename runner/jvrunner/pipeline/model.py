@@ -105,6 +105,8 @@ class Step:
     writers: tuple[str, ...] = ()
     carries: Mapping[str, str] = field(default_factory=dict)
     """What each reader carries, where that is declared. "*" is a reader of any name."""
+    has_any_writer: bool = False
+    """Whether it has a writer of any name."""
     traits: Traits = Traits()
     placement: Placement = field(default_factory=Placement)
     iri: str | None = None

@@ -40,7 +40,7 @@ class Case:
     def run(self) -> str | None:
         """What is wrong, if anything."""
         try:
-            outcome = run_with_doubles(self.pipeline, self.given, whole=self.whole)
+            outcome = run_with_doubles(self.pipeline, self.given, whole=self.whole, writers=self.expected)
             if self.failure is not None:
                 return f'expected a failure with "{self.failure}", but it ran to its end'
             return "\n".join(self._differences(outcome)) or None

@@ -43,15 +43,22 @@ def pick(name: str, known: Iterable[str], usual: str) -> str:
     return name
 
 
-def run_with_doubles(pipeline: Pipeline, given: Mapping[str, Given], *, whole: bool = True) -> Outcome:
-    """A `whole` pipeline has its sources and loaders replaced. Else its open readers and writers get doubles."""
+def run_with_doubles(
+    pipeline: Pipeline, given: Mapping[str, Given], *, whole: bool = True, writers: Iterable[str] = ()
+) -> Outcome:
+    """A `whole` pipeline has its sources and loaders replaced. Else its open readers and writers get doubles.
+
+    A writer of any name then stands for each of `writers`.
+    """
     with tempfile.TemporaryDirectory(prefix="jvrunner-") as folder:
         pipeline = replace(
             pipeline,
             steps={name: replace(step, placement=Placement()) for name, step in pipeline.steps.items()},
             channels=tuple(replace(channel, transport=None, port=None) for channel in pipeline.channels),
         )
-        pipeline, kept = _replace_ends(pipeline, given, Path(folder)) if whole else _close_ends(pipeline, given)
+        pipeline, kept = (
+            _replace_ends(pipeline, given, Path(folder)) if whole else _close_ends(pipeline, given, writers)
+        )
         if endless := [step.title for step in pipeline.steps.values() if step.traits.endless]:
             raise ValueError(f"{endless[0]} never ends, so the test must give what it sends")
         summary = asyncio.run(Coordinator(make_plan(pipeline), Settings(Path(folder), dry_run=True)).run())
@@ -80,7 +87,9 @@ def _replace_ends(
     return replace(pipeline, steps=steps, channels=channels), kept
 
 
-def _close_ends(pipeline: Pipeline, given: Mapping[str, Given]) -> tuple[Pipeline, dict[str, list[Any]]]:
+def _close_ends(
+    pipeline: Pipeline, given: Mapping[str, Given], writers: Iterable[str]
+) -> tuple[Pipeline, dict[str, list[Any]]]:
     """The steps are one processor, or those of one composite in order."""
     first, last = pipeline.steps[pipeline.order[0]], pipeline.steps[pipeline.order[-1]]
     steps, channels = dict(pipeline.steps), list(pipeline.channels)
@@ -93,6 +102,9 @@ def _close_ends(pipeline: Pipeline, given: Mapping[str, Given]) -> tuple[Pipelin
         )
         steps[first.name] = first = replace(first, readers=tuple(dict.fromkeys([*first.readers, reader])))
         channels.append(Channel(f"<{reader}>", first.name, first.location, reader=reader))
+    if last.has_any_writer:
+        names = dict.fromkeys([*last.writers, *filter(None, writers)]) or ["output"]
+        steps[last.name] = last = replace(steps[last.name], writers=tuple(names))
     kept: dict[str, list[Any]] = {writer: [] for writer in last.writers if writer != "rejected"}
     closed = replace(pipeline, steps=steps, channels=tuple(channels))
     return tapped(closed, {(last.name, writer): messages for writer, messages in kept.items()}), kept
