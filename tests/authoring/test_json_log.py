@@ -19,6 +19,7 @@ WEATHER = ROOT / "pipelines/weather.ttl"
 )
 def test_each_line_of_a_json_log_is_an_object(project, arguments, code, event):
     done = project.cli(*arguments, "--log-format", "json")
-    (record,) = map(json.loads, done.stderr.splitlines())
+    *notes, record = map(json.loads, done.stderr.splitlines())
+    assert all(note["event"] == "note" and '"year"' in note["message"] for note in notes)
     assert (done.returncode, record["event"]) == (code, event)
     assert code or (record["processors"]["read"]["rejected"], record["written"][0]["count"]) == (1, 2009)

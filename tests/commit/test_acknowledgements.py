@@ -18,9 +18,9 @@ from itertools import count
 
 import pytest
 
+from drawn_destinations import Measure, PostgresTable, Row, SQLiteTable
 from project import ROOT, chain, columns, eventually, free_port
 from servers import web_server
-from stores import Measure, PostgresTable, Row, SQLiteTable
 
 RUNS = int(os.environ.get("JVRUNNER_RUNS", "6"))
 SEEDS = int(os.environ.get("JVRUNNER_SEEDS", "2"))
