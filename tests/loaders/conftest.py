@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from loading import in_postgres, in_sqlite
+from postgres import PASSWORD
 
 
 @pytest.fixture
@@ -23,3 +26,11 @@ def any_size(request, monkeypatch):
     """A load of a few rows also takes the ways that are meant for large ones."""
     if request.param == "bulk":
         monkeypatch.setattr("jvrunner_processors.loaders.database.load.CHUNK_BYTES", 4)
+
+
+@pytest.fixture
+def clerk(project, postgresql):
+    """The same database as `postgres`, for a role with few rights."""
+    postgresql.sql(f"CREATE ROLE clerk LOGIN PASSWORD '{PASSWORD}'; GRANT USAGE ON SCHEMA public TO clerk")
+    yield in_postgres(project, replace(postgresql, user="clerk"))
+    postgresql.sql("DROP OWNED BY clerk CASCADE; DROP ROLE clerk")

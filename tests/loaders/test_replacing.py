@@ -1,11 +1,6 @@
 """A replace changes rows. What a person built stays, and a plain table follows its file."""
 
-from dataclasses import replace
-
 import pytest
-
-from loading import in_postgres
-from postgres import PASSWORD
 
 
 def test_a_plain_table_follows_the_columns_their_order_and_their_types(database, any_size):
@@ -106,14 +101,6 @@ def test_partitions_stay_and_a_row_without_one_is_rejected(postgres):
         postgres.load({"k": [1, 2], "v": [v, v]}, properties=how) for v, how in (("a", ""), ("b", 'jvm:key "k"'))
     ] == [1, 1]
     assert postgres.rows("one") == [(1, "b")]
-
-
-@pytest.fixture
-def clerk(project, postgresql):
-    """The same database, for a role with few rights."""
-    postgresql.sql(f"CREATE ROLE clerk LOGIN PASSWORD '{PASSWORD}'; GRANT USAGE ON SCHEMA public TO clerk")
-    yield in_postgres(project, replace(postgresql, user="clerk"))
-    postgresql.sql("DROP OWNED BY clerk CASCADE; DROP ROLE clerk")
 
 
 def test_a_policy_rejects_rows_and_a_missing_grant_none(postgres, clerk):

@@ -21,7 +21,11 @@ PIECE_ROWS = 500
 def fill(table: Table, load: Load) -> Faults:
     if len(load.schemas) == 1 and table.takes_in_bulk(load) and _fill_in_bulk(table, load):
         return Faults()
-    faults = _store(table, load, load.chunks())
+    return retry(table, load, _store(table, load, load.chunks()))
+
+
+def retry(table: Table, load: Load, faults: Faults) -> Faults:
+    """Store the rows with `faults` again for as long as that helps. Returns the faults that are left."""
     backwards = True
     while faults and table.depends_on_order():
         # Rows with one key must keep their order, and storing them again does no harm.

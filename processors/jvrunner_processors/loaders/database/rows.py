@@ -12,6 +12,7 @@ from jvrunner import Rejection
 from jvrunner.rows import as_text, select
 
 SKIPPED = "is skipped by a trigger of the table"
+KEPT_BY_TABLE = "a trigger, rule or policy keeps some from being deleted"
 _FAULTS = pa.schema({"number": pa.int64(), "column": pa.string(), "reason": pa.string()})
 
 
@@ -66,6 +67,9 @@ class Faults:
         self._batches.append(pa.record_batch([numbers, *texts], schema=_FAULTS))
         return rows.where(pc.invert(faulty))
 
+    def first_reason(self) -> str:
+        return str(self._batches[0]["reason"][0])
+
     def among(self, rows: Rows) -> pa.Array:
         """Whether each of `rows` has a fault."""
         return pc.is_in(rows.numbers, pa.Table.from_batches(self._batches, _FAULTS)["number"])
@@ -84,6 +88,15 @@ class Faults:
                 columns = faults["column"][:count]
                 yield Rejection(rows, faults["reason"][:count], columns, _values(rows, columns), loader)
             faults, first = faults[count:], end
+
+
+def changes_another(table: str) -> str:
+    return f'deleting them would change rows of the table {table}\n  load it with jvm:mode "upsert", which deletes none'
+
+
+def lacked(rejection: str | None) -> str:
+    """Why old rows have no successor. `rejection` is the reason for which a new row was not stored, if any."""
+    return "that the new data lacks" + (f", or has only in rejected rows, such as: {rejection}" if rejection else "")
 
 
 def has_values(column: pa.Array) -> bool:

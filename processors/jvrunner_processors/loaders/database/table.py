@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import pyarrow as pa
 
-from jvrunner import Destination
+from jvrunner import Destination, Failure
 from jvrunner_processors.loaders.database.ledger import Ledger
 from jvrunner_processors.loaders.database.load import Load
 from jvrunner_processors.loaders.database.rows import Fault, Faults, Rows
@@ -161,7 +161,17 @@ class Table(Destination, ABC):
 
     @abstractmethod
     def delete_rows(self) -> None:
-        """Make way for the rows that replace them. The rows of other tables stay as they are."""
+        """Make way for the rows that replace them. The rows of other tables stay as they are.
+
+        Where deleting a row has effects, old rows wait to be overwritten by key, and the others go in the end.
+        """
+
+    @abstractmethod
+    def free_unique_values(self) -> bool:
+        """Take the old rows that still wait out of the way of new ones. Returns whether there may have been any."""
+
+    def not_replaceable(self, reason: object) -> Failure:
+        return Failure(f'the rows of the table "{self.name}" cannot be replaced: {reason}')
 
     @abstractmethod
     def takes_in_bulk(self, load: Load) -> bool:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from jvrunner import Receipts, Rejection, Target, Written
 from jvrunner_processors.loaders.database.columns import drop_unused, make_way
-from jvrunner_processors.loaders.database.filling import fill
+from jvrunner_processors.loaders.database.filling import fill, retry
 from jvrunner_processors.loaders.database.load import Load, Settings
 from jvrunner_processors.loaders.database.rows import Faults
 from jvrunner_processors.loaders.database.sql import Connection
@@ -85,10 +85,20 @@ class Database(Target, ABC, Generic[AnyTable]):
             if table.is_replaced() and table.exists():
                 make_way(table)
         for table in tables:
-            for load in table.staged():
-                self._faults[load] = fill(table, load)
-            if table.is_replaced():
-                drop_unused(table)
+            self._fill_table(table)
+
+    def _fill_table(self, table: AnyTable) -> None:
+        loads = table.staged()
+        for load in loads:
+            self._faults[load] = fill(table, load)
+        if any(self._faults[load] for load in loads) and table.free_unique_values():
+            for load in loads:
+                self._faults[load] = retry(table, load, self._faults[load])
+        if table.is_replaced():
+            drop_unused(table)
+
+    def _first_rejection(self, table: AnyTable) -> str | None:
+        return next((self._faults[load].first_reason() for load in table.staged() if self._faults[load]), None)
 
     def _stored(self, load: Load) -> int:
         return load.count - len(self._faults[load])

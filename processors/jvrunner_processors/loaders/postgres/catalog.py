@@ -47,11 +47,13 @@ class Reference:
     parent: str
     parent_columns: tuple[str, ...]
     is_deferred: bool
+    follows_updates: bool
 
 
 def read_layout(session: Session, table: str) -> Layout:
     found = session.execute(
-        """SELECT oid, relkind, relnatts, relrowsecurity, relhasrules, relhastriggers, relhassubclass AND relkind = 'r'
+        """SELECT oid, relkind, relnatts, relrowsecurity, relhasrules, relhastriggers,
+            relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = oid)
         FROM pg_class WHERE oid = to_regclass($1)""",
         [table],
     )
@@ -88,26 +90,38 @@ def read_references(session: Session, oid: int) -> list[Reference]:
     """The foreign keys from and to a table. Tables are named as `Table.sql` names them."""
     found = session.execute(
         f"""SELECT format('%s.%I', connamespace::regnamespace, conname), {_table("conrelid")},
-            {_columns("conrelid", "conkey")}, {_table("confrelid")}, {_columns("confrelid", "confkey")}, condeferred
+            {column_names("conrelid", "conkey")}, {_table("confrelid")}, {column_names("confrelid", "confkey")},
+            condeferred, confupdtype IN ('c', 'n', 'd')
         FROM pg_constraint AS key WHERE contype = 'f' AND {oid} IN (conrelid, confrelid) AND NOT EXISTS (
             SELECT FROM pg_constraint AS whole WHERE whole.oid = key.conparentid
             AND {oid} IN (whole.conrelid, whole.confrelid))
         ORDER BY oid"""
     )
     return [
-        Reference(name, _sql(child), tuple(ours), _sql(parent), tuple(theirs), late)
-        for name, child, ours, parent, theirs, late in found
+        Reference(name, _sql(child), tuple(ours), _sql(parent), tuple(theirs), *how)
+        for name, child, ours, parent, theirs, *how in found
     ]
 
 
 def unique_keys(session: Session, oid: int) -> dict[frozenset[str], bool]:
-    """The columns of each unique index, and whether ON CONFLICT can use it."""
+    """The columns of each unique index, and whether ON CONFLICT can use it. The primary key comes first."""
     found = session.execute(
-        f"""SELECT {_columns("indrelid", "(indkey::int2[])[0:indnkeyatts - 1]")}, indimmediate FROM pg_index
+        f"""SELECT {column_names("indrelid", "(indkey::int2[])[0:indnkeyatts - 1]")}, indimmediate FROM pg_index
         WHERE indrelid = {oid} AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
-        ORDER BY indimmediate DESC"""
+        ORDER BY indisprimary DESC, indimmediate DESC"""
     )
     return {frozenset(columns): is_immediate for columns, is_immediate in found}
+
+
+def has_own_triggers(session: Session, oid: int) -> bool:
+    query = f"""SELECT 1 FROM pg_trigger
+        WHERE NOT tgisinternal AND (tgrelid = {oid} OR tgrelid IN (SELECT relid FROM pg_partition_tree({oid})))"""
+    return bool(session.execute(query))
+
+
+def heirs(session: Session, oid: int) -> list[str]:
+    query = f"SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = {oid}"
+    return [name for (name,) in session.execute(query)]
 
 
 def takes_any_row(session: Session, oid: int, key: Collection[str]) -> bool:
@@ -128,6 +142,12 @@ def can_delete(session: Session, oid: int) -> bool:
                 SELECT FROM pg_publication, pg_get_publication_tables(pubname::text) AS published
                 WHERE pubdelete AND published.relid = {oid}))
         FROM pg_class WHERE oid = {oid}"""
+    return bool(session.execute(query)[0][0])
+
+
+def can_overwrite(session: Session, oid: int) -> bool:
+    query = f"""SELECT has_table_privilege({oid}::oid, 'SELECT') AND has_table_privilege({oid}::oid, 'UPDATE')
+        AND has_database_privilege(current_database(), 'TEMPORARY')"""
     return bool(session.execute(query)[0][0])
 
 
@@ -161,7 +181,7 @@ def _table(oid: str) -> str:
         JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE pg_class.oid = {oid})"""
 
 
-def _columns(table: str, numbers: str) -> str:
+def column_names(table: str, numbers: str) -> str:
     return f"""ARRAY(SELECT attname::text FROM unnest({numbers}) WITH ORDINALITY AS listed (number, place)
         JOIN pg_attribute ON attrelid = {table} AND attnum = number ORDER BY place)"""
 

@@ -39,11 +39,13 @@ class PostgresInserter(Inserter):
 
     def insert_all(self, rows: Rows) -> bool:
         plan = self._plan
-        if plan.kept or (plan.key and not self._has_arbiter):
+        if plan.key and (plan.kept or not self._has_arbiter):
             return False
         columns = self._columns(rows)
         if not self._passes_checks(columns):
             return False
+        if plan.kept:
+            return self._insert(columns, plan.kept.on_conflict(plan.layout, plan.names)) == len(rows)
         if plan.key:
             # In a new table the keys are likely to be new too, and COPY is several times as fast.
             is_copied = self._is_new and self._session.succeeds(lambda: self._copy(columns) == len(rows))
@@ -86,7 +88,7 @@ class PostgresInserter(Inserter):
             kind = column.declared if is_own_type(column.declared) else "text"
             arrays.append(f"unnest(${index + 1}::{kind}[]) AS c{index}")
             values.append(f"c{index}::{column.declared}")
-        statement = f"""INSERT INTO {plan.table} ({sql_names(plan.names)}) OVERRIDING SYSTEM VALUE
+        statement = f"""INSERT INTO {plan.table} AS parent ({sql_names(plan.names)}) OVERRIDING SYSTEM VALUE
             SELECT {", ".join(values)} FROM (SELECT {", ".join(arrays)}) AS given {clause}"""
         return self._session.change(statement, [as_array(values) for values in columns])
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from jvrunner_processors.loaders.database.sql import sql_name
 from jvrunner_processors.loaders.postgres.catalog import Layout, PostgresColumn, Reference
-from jvrunner_processors.loaders.postgres.references import KeptRows
+from jvrunner_processors.loaders.postgres.references import KeptRows, has_child
 from jvrunner_processors.loaders.postgres.types import proof
 
 
@@ -53,3 +54,19 @@ def parent_checks(columns: Sequence[PostgresColumn], missing: Mapping[Reference,
             indices = [names.index(name) for name in reference.columns]
             row = ", ".join(f"c{index}::{columns[index].declared}" for index in indices)
             yield Check(f"ROW({row})::text != ALL ({values})", indices, f"refers to no row of {reference.parent}")
+
+
+def child_checks(columns: Sequence[PostgresColumn], key: Sequence[str], to_it: Sequence[Reference]) -> Iterator[Check]:
+    """An upsert may not change a value that others refer to, even where their foreign key would follow it."""
+    places = {column.name: index for index, column in enumerate(columns)}
+    for reference in to_it:
+        changing = [name for name in reference.parent_columns if name in places and name not in key]
+        if not changing or not reference.follows_updates:
+            continue
+        indices = [places[name] for name in (*changing, *key)]
+        values = ", ".join(f"c{index}::{columns[index].declared} AS c{index}" for index in indices)
+        has_key = " AND ".join(f"parent.{sql_name(name)} = fresh.c{places[name]}" for name in key)
+        differs = " OR ".join(f"parent.{sql_name(name)} IS DISTINCT FROM fresh.c{places[name]}" for name in changing)
+        condition = f"""NOT EXISTS (SELECT FROM (SELECT {values}) AS fresh, {reference.parent} AS parent
+            WHERE {has_key} AND ({differs}) AND {has_child(reference)})"""
+        yield Check(condition, indices, f"changes what the table {reference.child} refers to")

@@ -1,17 +1,18 @@
 """Foreign keys: the rows that a replace must not delete, and the rows that break a deferred one."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from jvrunner import Failure, quoted
-from jvrunner_processors.loaders.database.sql import sql_name
-from jvrunner_processors.loaders.postgres.catalog import Reference
+from jvrunner_processors.loaders.database.rows import lacked
+from jvrunner_processors.loaders.database.sql import sql_name, sql_names
+from jvrunner_processors.loaders.postgres.catalog import Layout, Reference
 from jvrunner_processors.loaders.postgres.session import Session
 
 
 @dataclass(frozen=True)
 class KeptRows:
-    """Rows that others refer to. Deleting one would fail or cascade, so the new row with its key overwrites it."""
+    """Old rows whose deletion would fail or have effects, so the new row with the same key overwrites each."""
 
     table: str
     key: Sequence[str]
@@ -30,45 +31,72 @@ class KeptRows:
         for reference in self.references:
             if set(reference.parent_columns) != set(self.key):
                 same = (f"parent.{sql_name(name)} = {values.get(name, 'NULL')}" for name in reference.parent_columns)
-                conditions.append(f"({' AND '.join(same)} OR NOT {_has_child(reference)})")
+                conditions.append(f"({' AND '.join(same)} OR NOT {has_child(reference)})")
         return " AND ".join([*conditions, self.is_old("parent")])
 
-    def finish(self, session: Session) -> None:
-        """Delete the rows that no new one has overwritten, unless others still refer to them."""
+    def on_conflict(self, layout: Layout, given: Collection[str]) -> str:
+        """For an INSERT into the table as `parent`. Unlike an UPDATE it runs the triggers that shape a new row."""
+        values = {name: f"excluded.{sql_name(name)}" for name in layout.columns}
+        changes = ", ".join(
+            f"{sql_name(name)} = {values[name]}"
+            for name, column in layout.columns.items()
+            if not column.is_generated and not (column.is_identity and (name in self.key or name not in given))
+        )
+        action = f"UPDATE SET {changes} WHERE {self.is_overwritten_by(values)}" if changes else "NOTHING"
+        return f"ON CONFLICT ({sql_names(self.key)}) DO {action}"
+
+    def unreferenced(self) -> str:
+        """Whether the row `parent` is old, and none refers to it."""
+        return " AND NOT ".join([self.is_old("parent"), *map(has_child, self.references)])
+
+    def set_null(self, session: Session, name: str) -> bool:
+        """The rows move, and stay old."""
+        session.execute(
+            f"""WITH moved AS (UPDATE {self.table} AS parent SET {sql_name(name)} = NULL WHERE {self.is_old("parent")}
+            RETURNING tableoid, ctid) INSERT INTO {self.places} TABLE moved"""
+        )
+        return True
+
+    def require_unreferenced(self, session: Session, rejection: str | None) -> None:
+        """Of the rows that no new one has overwritten. `rejection` is why a new row was not stored, if any."""
         old_rows = f"FROM {self.table} AS parent WHERE {self.is_old('parent')}"
         for reference in self.references:
             stays = f"NOT {self.is_old('child')}" if reference.child == self.table else "true"
-            if session.execute(f"SELECT 1 {old_rows} AND {_has_child(reference, stays)} LIMIT 1"):
-                raise Failure(f"{_subject(reference)} that the new data lacks")
-        session.execute(f"DELETE {old_rows}")
+            if session.execute(f"SELECT 1 {old_rows} AND {has_child(reference, stays)} LIMIT 1"):
+                raise Failure(f"{_subject(reference)} {lacked(rejection)}")
 
 
-def keep_referenced(
-    session: Session, oid: int, references: Sequence[Reference], new_columns: Collection[str]
+def keep_rows(
+    session: Session,
+    table: str,
+    oid: int,
+    references: Sequence[Reference],
+    new_columns: Collection[str],
+    key: Sequence[str],
+    delete: Callable[[str], None],
 ) -> KeptRows | None:
-    """Empty the parent of `references` but for the rows that are referred to. Does nothing if there are none."""
-    table = references[0].parent
+    """With a `key` all rows are kept. Else those that are referred to are, and nothing is done if there are none."""
     # Or a row could get a child between the look and the delete.
     session.execute(f"LOCK TABLE {table} IN EXCLUSIVE MODE")
     in_use = [
         each
         for each in references
-        if each.child != table and session.execute(f"SELECT 1 FROM {table} AS parent WHERE {_has_child(each)} LIMIT 1")
+        if each.child != table and session.execute(f"SELECT 1 FROM {table} AS parent WHERE {has_child(each)} LIMIT 1")
     ]
-    if not in_use:
+    if not in_use and not key:
         return None
     for reference in in_use:
         if lacking := [name for name in reference.parent_columns if name not in new_columns]:
             raise Failure(f"{_subject(reference)} by {quoted(lacking)}, which the new rows lack")
     # Where the table refers to itself, a delete could cascade to a row that must stay, so all wait until the end.
-    if all(each.child != table for each in references):
-        session.execute(f"DELETE FROM {table} AS parent WHERE NOT {' AND NOT '.join(map(_has_child, in_use))}")
+    if not key and all(each.child != table for each in references):
+        delete(f"NOT {' AND NOT '.join(map(has_child, in_use))}")
     places = f"pg_temp.jvrunner_kept_{oid}"
     session.execute(
         f"""CREATE TEMPORARY TABLE {places} ON COMMIT DROP AS SELECT tableoid AS part, ctid AS place FROM {table};
         CREATE INDEX ON {places} (place); ANALYZE {places}"""
     )
-    return KeptRows(table, in_use[0].parent_columns, places, references)
+    return KeptRows(table, in_use[0].parent_columns if in_use else key, places, references)
 
 
 def missing_parents(session: Session, reference: Reference) -> list[str]:
@@ -79,7 +107,7 @@ def missing_parents(session: Session, reference: Reference) -> list[str]:
     return [value for (value,) in session.execute(query)]
 
 
-def _has_child(reference: Reference, condition: str = "true") -> str:
+def has_child(reference: Reference, condition: str = "true") -> str:
     return f"EXISTS (SELECT FROM {reference.child} AS child WHERE {_matches(reference)} AND {condition})"
 
 

@@ -95,25 +95,33 @@ def _block(session: Session, plan: Plan, numbers: pa.Array, columns: Sequence[pa
 
 def _store(session: Session, plan: Plan, values: dict[str, str]) -> str:
     given = ", ".join(values.values())
-    store = f"INSERT INTO {plan.table} ({sql_names(values)}) OVERRIDING SYSTEM VALUE VALUES ({given});"
-    if plan.counts_rows:
-        store += f" IF NOT FOUND THEN {_raise(session, SKIPPED)} END IF;"
+    insert = f"INSERT INTO {plan.table} AS parent ({sql_names(values)}) OVERRIDING SYSTEM VALUE VALUES ({given})"
+    unless_skipped = f"IF NOT FOUND THEN {_raise(session, SKIPPED)} END IF;"
+    store = f"{insert}; {unless_skipped if plan.counts_rows else ''}"
+    is_same = f"ROW({', '.join(f'stored.{sql_name(name)}' for name in values)})::text = ROW({given})::text"
     if plan.key:
-        has_key = " AND ".join(f"stored.{sql_name(name)} = {values[name]}" for name in plan.key)
-        is_same = f"ROW({', '.join(f'stored.{sql_name(name)}' for name in values)})::text = ROW({given})::text"
+        has_key = _has_key(plan.key, values)
         # A trigger may skip an update that would change nothing.
         store = f"IF NOT EXISTS (SELECT FROM {plan.table} AS stored WHERE {has_key} AND {is_same}) THEN {store} END IF;"
         # Unlike ON CONFLICT, this does not check the defaults of the columns that it leaves alone.
         if changes := {name: value for name, value in values.items() if name not in plan.key}:
             store = _update_or(store, f"{plan.table} AS stored", changes, has_key)
     if plan.kept and set(plan.kept.key) <= set(values):
-        changes = {
-            column.name: values.get(column.name, "DEFAULT")
-            for column in plan.layout.columns.values()
-            if not column.is_generated and not (column.is_identity and column.name in plan.kept.key)
-        }
-        store = _update_or(store, f"{plan.table} AS parent", changes, plan.kept.is_overwritten_by(values))
+        kept = plan.kept
+        # A row whose update is skipped stays in its place, so that must no longer count as old.
+        store = f"""IF EXISTS (SELECT FROM {plan.table} AS parent WHERE {kept.is_overwritten_by(values)}) THEN
+            {insert} {kept.on_conflict(plan.layout, values)};
+            IF NOT FOUND THEN
+                DELETE FROM {kept.places} AS kept USING {plan.table} AS stored WHERE {_has_key(kept.key, values)}
+                    AND {is_same} AND (kept.part, kept.place) = (stored.tableoid, stored.ctid);
+                {unless_skipped}
+            END IF;
+        ELSE {store} END IF;"""
     return store
+
+
+def _has_key(key: Sequence[str], values: dict[str, str]) -> str:
+    return " AND ".join(f"stored.{sql_name(name)} = {values[name]}" for name in key)
 
 
 def _update_or(otherwise: str, table: str, changes: dict[str, str], condition: str) -> str:

@@ -71,7 +71,7 @@ class Session(Connection):
                 pass
             return cursor.fetchall() if cursor.description else []
 
-    def change(self, statement: str, parameters: Sequence[str]) -> int:
+    def change(self, statement: str, parameters: Sequence[str] | None = None) -> int:
         with self._cursor() as cursor:
             return cursor.execute(statement.encode(), parameters).rowcount
 

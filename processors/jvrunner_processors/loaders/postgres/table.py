@@ -1,19 +1,21 @@
 """A table of PostgreSQL."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property, partial
 
 import pyarrow as pa
 
-from jvrunner import Failure
+from jvrunner import Failure, quoted
 from jvrunner_processors.loaders.database.ledger import FIRST_FORMAT, TABLES, read_first_format
 from jvrunner_processors.loaders.database.load import Load
+from jvrunner_processors.loaders.database.rows import KEPT_BY_TABLE, changes_another
 from jvrunner_processors.loaders.database.sql import Refused, sql_name, sql_names
 from jvrunner_processors.loaders.database.table import UNTYPED, Column, Inserter, Table
-from jvrunner_processors.loaders.postgres import altering, catalog
+from jvrunner_processors.loaders.postgres import altering, catalog, effects
 from jvrunner_processors.loaders.postgres.inserter import PostgresInserter
-from jvrunner_processors.loaders.postgres.plan import Plan, parent_checks, value_checks
-from jvrunner_processors.loaders.postgres.references import KeptRows, keep_referenced
+from jvrunner_processors.loaders.postgres.plan import Plan, child_checks, parent_checks, value_checks
+from jvrunner_processors.loaders.postgres.references import KeptRows, keep_rows
 from jvrunner_processors.loaders.postgres.session import Session
 from jvrunner_processors.loaders.postgres.types import is_own_type, type_for
 
@@ -118,28 +120,61 @@ class PostgresTable(Table):
 
     def delete_rows(self) -> None:
         """TRUNCATE would wait for readers, and show no rows to one whose snapshot is older."""
-        to_it = [reference for reference in self.references() if reference.parent == self.sql]
-        try:
-            if to_it:
-                self.kept = keep_referenced(self.connection, self.layout.oid, to_it, self.staged_columns())
-            if self.kept:
-                return
-            self.is_rewritten = not catalog.can_delete(self.connection, self.layout.oid)
-            self.connection.execute(f"{'TRUNCATE' if self.is_rewritten else 'DELETE FROM'} {self.sql}")
-        except Refused as error:
-            raise Failure(f'the rows of the table "{self.name}" cannot be replaced: {error}') from None
-        may_keep_rows = self.layout.has_triggers or self.layout.has_rules or self.layout.has_policies
-        if may_keep_rows and self.has_rows():
-            raise Failure(f'a trigger, rule or policy keeps the rows of the table "{self.name}" from being replaced')
+        self._refuse_heirs()
+        to_it, key, oid = self._references_to_it(), self._key_to_overwrite_by(), self.layout.oid
+        if to_it or key:
+            self.kept = keep_rows(self.connection, self.sql, oid, to_it, self.staged_columns(), key, self._delete)
+        if self.kept:
+            return
+        self.is_rewritten = not catalog.can_delete(self.connection, oid)
+        self._remove(f"{'TRUNCATE' if self.is_rewritten else 'DELETE FROM'} {self.sql}")
+        if (self._may_affect_others() or self.layout.has_policies) and self.has_rows():
+            raise self.not_replaceable(KEPT_BY_TABLE)
+
+    def free_unique_values(self) -> bool:
+        if not self.kept:
+            return False
+        self._delete(self.kept.unreferenced())
+        # A trigger would see the nulls, which the rows have only until they are overwritten.
+        if not catalog.has_own_triggers(self.connection, self.layout.oid):
+            unique = set().union(*catalog.unique_keys(self.connection, self.layout.oid))
+            referred_to = set(self.kept.key).union(*(each.parent_columns for each in self.kept.references))
+            for name in sorted(unique - referred_to):
+                self.connection.succeeds(partial(self.kept.set_null, self.connection, name))
+        return True
+
+    def delete_kept_rows(self, rejection: str | None) -> None:
+        """Those that no new row has overwritten."""
+        if self.kept:
+            self.kept.require_unreferenced(self.connection, rejection)
+            self._delete(self.kept.is_old("parent"))
+
+    def leaving_followers_alone(self) -> AbstractContextManager[None]:
+        """For the foreign keys whose rows the role cannot see, so that no check can reject the row at fault."""
+        keys = [self._key_of(load) for load in self.staged() if load.settings.key]
+        if self.kept:
+            keys.append(self.kept.key)
+        oid, followers = self.layout.oid, []
+        if self._may_affect_others():
+            followers = [table for key in keys for table in effects.followers(self.connection, oid, key)]
+
+        def failure(table: str) -> Failure:
+            return Failure(
+                f'updating the table "{self.name}" would change rows of the table {table}, which refer to it'
+            )
+
+        return effects.leaving_alone(self.connection, followers, failure)
 
     def takes_in_bulk(self, load: Load) -> bool:
         return self.is_rewritten and load is self.staged()[0]
 
     def inserter(self, load: Load, schema: pa.Schema) -> Inserter:
-        key = load.settings.key
+        key = self._key_of(load)
         has_arbiter = bool(key) and self._index_key(key)
         columns = [self.layout.columns[name] for name in schema.names]
         checks = [*value_checks(schema, columns), *parent_checks(columns, self.missing_parents)]
+        if key:
+            checks += child_checks(columns, key, self._references_to_it())
         plan = Plan(self.sql, self.layout, columns, checks, key, self.kept)
         return PostgresInserter(self.connection, plan, load, has_arbiter=has_arbiter, is_new=self.is_new)
 
@@ -179,6 +214,50 @@ class PostgresTable(Table):
             receipts += read_first_format(self.connection, f"{sql_name(home)}.{FIRST_FORMAT}", partial(is_meant, home))
         return receipts
 
+    def _key_of(self, load: Load) -> Sequence[str]:
+        return [self.fold(name) for name in load.settings.key]
+
+    def _references_to_it(self) -> list[catalog.Reference]:
+        return [reference for reference in self.references() if reference.parent == self.sql]
+
+    def _may_affect_others(self) -> bool:
+        return self.layout.has_triggers or self.layout.has_rules or self.layout.kind != "r"
+
+    def _refuse_heirs(self) -> None:
+        """Their rows show as its own, but its keys do not hold for them, and they are not the load's to change."""
+        if self.layout.has_heirs:
+            heirs = quoted(catalog.heirs(self.connection, self.layout.oid))
+            hint = 'load each by itself, or set jvm:mode "append"'
+            raise Failure(f'the table "{self.name}" also shows the rows of {heirs}, by inheritance\n  {hint}')
+
+    def _key_to_overwrite_by(self) -> Sequence[str]:
+        """Empty if its rows can just as well be deleted, or if the new rows have none of its keys."""
+        session, oid = self.connection, self.layout.oid
+        if not self._may_affect_others() or not effects.deleting_has_unseen_effects(session, oid):
+            return ()
+        if not catalog.can_overwrite(session, oid) or not self.has_rows():
+            return ()
+        given = self.staged_columns()
+        keys = catalog.unique_keys(session, oid)
+        return next((sorted(key) for key, is_immediate in keys.items() if is_immediate and key <= given), ())
+
+    def _delete(self, condition: str) -> None:
+        """The rows, as `parent`, for which it holds."""
+        rows = f"FROM {self.sql} AS parent WHERE {condition}"
+        ((count,),) = self.connection.execute(f"SELECT count(*) {rows}")
+        if count and self._remove(f"DELETE {rows}") < count:
+            raise self.not_replaceable(KEPT_BY_TABLE)
+
+    def _remove(self, statement: str) -> int:
+        others = effects.other_tables(self.connection, self.layout.oid) if self._may_affect_others() else []
+        try:
+            with effects.leaving_alone(
+                self.connection, others, lambda name: self.not_replaceable(changes_another(name))
+            ):
+                return self.connection.change(statement)
+        except Refused as error:
+            raise self.not_replaceable(error) from None
+
     def _can_be_made_anew(self, name: str, new_columns: int) -> bool:
         if name not in self.plain_columns() or self.room_for_columns() < new_columns:
             return False
@@ -187,6 +266,7 @@ class PostgresTable(Table):
 
     def _index_key(self, key: Sequence[str]) -> bool:
         """Returns whether ON CONFLICT can use the index."""
+        self._refuse_heirs()
         if self.layout.kind not in "rp":
             return False
         is_immediate = catalog.unique_keys(self.connection, self.layout.oid).get(frozenset(key))

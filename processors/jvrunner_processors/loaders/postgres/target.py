@@ -115,10 +115,13 @@ class PostgresDatabase(Database[PostgresTable]):
                 table.kept, table.is_new, table.is_rewritten = None, False, False
             self._fill_once(tables)
             for table in reversed(tables):
-                if table.kept:
-                    table.kept.finish(self._connection)
+                table.delete_kept_rows(self._first_rejection(table))
 
         Deferred(self._connection, tables).fill(fill)
+
+    def _fill_table(self, table: PostgresTable) -> None:
+        with table.leaving_followers_alone():
+            super()._fill_table(table)
 
     def _commit(self) -> None:
         self._connection.commit()

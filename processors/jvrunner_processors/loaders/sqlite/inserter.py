@@ -15,7 +15,8 @@ from jvrunner_processors.loaders.database.rows import SKIPPED, Fault, Faults, Ro
 from jvrunner_processors.loaders.database.sql import Refused, on_conflict, sql_name, sql_names
 from jvrunner_processors.loaders.database.table import Inserter
 from jvrunner_processors.loaders.sqlite.connection import NoRowid, SQLiteConnection, fold
-from jvrunner_processors.loaders.sqlite.schema import Layout, mentions
+from jvrunner_processors.loaders.sqlite.effects import KeptRows
+from jvrunner_processors.loaders.sqlite.schema import Layout, mentions, primary_key, triggers_on
 from jvrunner_processors.loaders.sqlite.types import affinity, altered, may_alter
 
 
@@ -30,10 +31,18 @@ class Copy:
 
 class SQLiteInserter(Inserter):
     def __init__(
-        self, connection: SQLiteConnection, layout: Layout, schema: pa.Schema, load: Load, copy: Copy | None
+        self,
+        connection: SQLiteConnection,
+        layout: Layout,
+        schema: pa.Schema,
+        load: Load,
+        copy: Copy | None,
+        kept: KeptRows | None,
     ) -> None:
         self._connection, self._layout, self._load = connection, layout, load
         self._table, self._names, self._key = f"main.{sql_name(layout.name)}", schema.names, load.settings.key
+        self._places = {fold(name): f"?{number}" for number, name in enumerate(self._names, 1)}
+        self._kept = kept if kept and set(map(fold, kept.key)) <= set(self._places) else None
         self._others = [name for name in self._names if name not in self._key]
         declared = {name: self._declared(name) for name in self._names}
         self._may_alter = {f.name: declared[f.name] for f in schema if may_alter(f.type, declared[f.name])}
@@ -69,6 +78,8 @@ class SQLiteInserter(Inserter):
         return rows
 
     def insert_all(self, rows: Rows) -> bool:
+        if self._kept:
+            return False
         if self._copy:
             source = f"SELECT {sql_names(self._names)} FROM {self._copy.sql} WHERE _rowid_ BETWEEN ? + 1 AND ? + 1"
             return self._connection.change(self._insert(source), _ranges(rows.numbers)) == len(rows)
@@ -85,7 +96,7 @@ class SQLiteInserter(Inserter):
                 if not (self._connection.attempt(insert_one) if self._has_triggers else insert_one()):
                     faults.append(Fault(number, None, SKIPPED))
             except NoRowid:
-                faults.append(Fault(number, self._primary_key, "is not an integer, which the primary key must be"))
+                faults.append(Fault(number, self._primary_key[0], "is not an integer, which the primary key must be"))
             except Refused as error:
                 reason = str(error)
                 if reason not in columns_by_reason:
@@ -94,13 +105,45 @@ class SQLiteInserter(Inserter):
         return faults
 
     def _insert_one(self, insert: str, update: str | None, values: Sequence[object]) -> bool:
+        if self._kept and self._connection.execute(self._claim, values):
+            return bool(self._connection.change(self._overwrite, [values])) or self._holds(self._kept.key, values)
         # An upsert would check the defaults of the columns that the row lacks, although it leaves those alone.
         if update and self._connection.change(update, [values]):
             return True
         before = self._connection.raw.total_changes
         if self._connection.change(insert, [values]):
             return True
+        if self._key:
+            return self._holds(self._key, values)
         return self._layout.is_view and self._connection.raw.total_changes > before
+
+    def _holds(self, key: Sequence[str], values: Sequence[object]) -> bool:
+        """Whether the table has just this row already. A trigger may skip an update that would change nothing."""
+        same = " AND ".join(f"{sql_name(name)} IS {place} COLLATE BINARY" for name, place in self._places.items())
+        return bool(self._connection.execute(f"SELECT 1 FROM {self._table} WHERE {self._has(key)} AND {same}", values))
+
+    def _has(self, key: Sequence[str]) -> str:
+        return " AND ".join(f"{sql_name(name)} = {self._places[fold(name)]}" for name in key)
+
+    @cached_property
+    def _claim(self) -> str:
+        """Strikes the row's key from those of the old rows, if it is among them."""
+        assert self._kept
+        # A statement must name the last parameter to take them all.
+        stored = f"SELECT {sql_names(self._kept.key)} FROM {self._table} WHERE {self._has(self._kept.key)}"
+        return f"""WITH unused AS (SELECT ?{len(self._names)})
+            DELETE FROM {self._kept.keys} WHERE ({sql_names(self._kept.key)}) IN ({stored}) RETURNING 1"""
+
+    @cached_property
+    def _overwrite(self) -> str:
+        """Unlike an UPDATE it runs the triggers that guard a new row, and gives the other columns their defaults."""
+        assert self._kept
+        staying = set(map(fold, self._primary_key)) - set(self._places)
+        names = [
+            name for name, column in self._layout.columns.items() if not column.is_generated and name not in staying
+        ]
+        insert = f"INSERT {self._or_abort} INTO {self._table} ({sql_names(self._names)}) {self._values}"
+        return f"{insert} {on_conflict(self._kept.key, names)}"
 
     def _insert(self, source: str) -> str:
         statement = f"INSERT {self._or_abort} INTO {self._table} ({sql_names(self._names)}) {source}"
@@ -109,10 +152,8 @@ class SQLiteInserter(Inserter):
     def _update(self) -> str | None:
         if not self._key:
             return None
-        pairs = {name: f"{sql_name(name)} = ?{number}" for number, name in enumerate(self._names, 1)}
-        changes = ", ".join(pairs[name] for name in self._others or self._key)
-        has_key = " AND ".join(pairs[name] for name in self._key)
-        return f"UPDATE {self._or_abort} {self._table} SET {changes} WHERE {has_key}"
+        changes = ", ".join(f"{sql_name(name)} = {self._places[fold(name)]}" for name in self._others or self._key)
+        return f"UPDATE {self._or_abort} {self._table} SET {changes} WHERE {self._has(self._key)}"
 
     def _tuples(self, rows: Rows) -> Iterator[tuple[object, ...]]:
         columns = (as_text(rows.batch[name]) if name in self._as_text else rows.batch[name] for name in self._names)
@@ -120,13 +161,11 @@ class SQLiteInserter(Inserter):
 
     @cached_property
     def _has_triggers(self) -> bool:
-        query = "SELECT 1 FROM main.sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE"
-        return bool(self._connection.execute(query, [self._layout.name]))
+        return bool(triggers_on(self._connection, self._layout))
 
     @cached_property
-    def _primary_key(self) -> str:
-        found = self._connection.execute("SELECT name FROM pragma_table_info(?, 'main') WHERE pk", [self._layout.name])
-        return found[0][0] if found else "rowid"
+    def _primary_key(self) -> list[str]:
+        return primary_key(self._connection, self._layout) or ["rowid"]
 
     def _declared(self, name: str) -> str:
         declared = self._layout.columns[fold(name)].type

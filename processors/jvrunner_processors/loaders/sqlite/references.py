@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from jvrunner import Failure, quoted
+from jvrunner_processors.loaders.database.rows import lacked
 from jvrunner_processors.loaders.database.sql import sql_name
 from jvrunner_processors.loaders.sqlite.connection import SQLiteConnection, fold
 
@@ -61,10 +62,10 @@ class Guard:
         """Whether it waits for no parent any more. A long line of descendants would take a round each."""
         return self._round >= _ROUNDS
 
-    def watch(self, table: str, *, updates: bool) -> None:
+    def watch(self, table: str, *, updates: bool, is_replaced: bool) -> None:
         for number, reference in enumerate(self._references):
             if reference.child == table:
-                self._watch_child(number, reference)
+                self._watch_child(number, reference, is_replaced)
             if reference.parent == table and updates:
                 self._watch_parent(number, reference)
 
@@ -87,14 +88,15 @@ class Guard:
         self._awaited.add(reference_and_values)
         return False
 
-    def _watch_child(self, number: int, reference: Reference) -> None:
+    def _watch_child(self, number: int, reference: Reference, is_replaced: bool) -> None:
         new = [f"NEW.{sql_name(name)}" for name in reference.columns]
         # CASE, since SQLite may evaluate the parts of an AND in any order.
         orphan = f"""CASE WHEN {" OR ".join(f"{value} IS NULL" for value in new)} OR {reference.has_parent(new)}
             THEN false ELSE jvrunner_refuses({number}, {", ".join(new)}) END"""
         reason = f'refers to no row of the table "{reference.parent}": {", ".join(reference.columns)}'
         self._refuse(f"insert_{number}", "INSERT", reference.child, orphan, reason)
-        changed = _is_changed(reference.columns)
+        # A row that overwrites an old one is new, even where it has the same values.
+        changed = "true" if is_replaced else _is_changed(reference.columns)
         self._refuse(f"update_{number}", "UPDATE", reference.child, f"CASE WHEN {changed} THEN {orphan} END", reason)
 
     def _watch_parent(self, number: int, reference: Reference) -> None:
@@ -117,13 +119,13 @@ class Children:
         self._connection, self._reference = connection, reference
         self._orphans_before = self._orphans()
         lacking = [name for name in reference.parent_columns if fold(name) not in new_columns]
-        if lacking and self._values("true"):
+        if lacking and reference.child != reference.parent and self._values("true"):
             # The table would number the new rows afresh, and the children would belong to other parents.
             raise Failure(f"{self._subject()} by {quoted(lacking)}, which the new rows lack")
 
-    def check(self) -> None:
+    def check(self, rejection: str | None) -> None:
         if self._orphans() - self._orphans_before:
-            raise Failure(f"{self._subject()} that the new data lacks")
+            raise Failure(f"{self._subject()} {lacked(rejection)}")
 
     def _subject(self) -> str:
         return f'rows of the table "{self._reference.child}" refer to rows of "{self._reference.parent}"'

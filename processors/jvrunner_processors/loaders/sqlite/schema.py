@@ -45,6 +45,25 @@ def read_layout(connection: SQLiteConnection, table: str) -> Layout:
     return Layout(found[0][0], found[0][1], columns)
 
 
+def triggers_on(connection: SQLiteConnection, layout: Layout) -> list[str]:
+    query = "SELECT sql FROM main.sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE"
+    return [sql for (sql,) in connection.execute(query, [layout.name])]
+
+
+def primary_key(connection: SQLiteConnection, layout: Layout) -> list[str]:
+    query = "SELECT name FROM pragma_table_info(?, 'main') WHERE pk ORDER BY pk"
+    return [name for (name,) in connection.execute(query, [layout.name])]
+
+
+def unique_keys(connection: SQLiteConnection, layout: Layout) -> list[list[str]]:
+    """The primary key comes first."""
+    keys = [primary_key(connection, layout)]
+    query = """SELECT name FROM pragma_index_list(?, 'main') WHERE "unique" AND NOT partial"""
+    for (index,) in connection.execute(query, [layout.name]):
+        keys.append([name for (name,) in connection.execute("SELECT name FROM pragma_index_info(?, 'main')", [index])])
+    return [key for key in keys if key and all(key)]
+
+
 def is_plain(connection: SQLiteConnection, layout: Layout) -> bool:
     types = {column.name: column.type for column in layout.columns.values()}
     is_ours = layout.sql == f"CREATE TABLE {sql_name(layout.name)} ({definitions(types)})"

@@ -9,9 +9,10 @@ import pyarrow as pa
 from jvrunner import Failure, shown_path
 from jvrunner_processors.loaders.database.ledger import FIRST_FORMAT, read_first_format
 from jvrunner_processors.loaders.database.load import Load
+from jvrunner_processors.loaders.database.rows import KEPT_BY_TABLE
 from jvrunner_processors.loaders.database.sql import Refused, definitions, on_conflict, sql_name, sql_names
 from jvrunner_processors.loaders.database.table import UNTYPED, Column, Inserter, Table
-from jvrunner_processors.loaders.sqlite import schema
+from jvrunner_processors.loaders.sqlite import effects, schema
 from jvrunner_processors.loaders.sqlite.connection import SQLiteConnection, fold
 from jvrunner_processors.loaders.sqlite.inserter import Copy, SQLiteInserter
 from jvrunner_processors.loaders.sqlite.references import Guard
@@ -30,6 +31,7 @@ class SQLiteTable(Table):
         self._path = path
         self.copies: Mapping[Load, Copy] = {}
         self.guard: Guard | None = None
+        self.kept: effects.KeptRows | None = None
 
     def __str__(self) -> str:
         return f'table "{self.name}" in {shown_path(self._path)}'
@@ -61,7 +63,7 @@ class SQLiteTable(Table):
         return schema.plain_columns(self.connection, self.layout)
 
     def depends_on_order(self) -> bool:
-        return self.guard is not None and self.guard.is_strict
+        return self.kept is not None or (self.guard is not None and self.guard.is_strict)
 
     def type_for(self, kind: pa.DataType) -> str:
         return _STRICT_TYPES.get(TYPES[kind], TYPES[kind]) if self.layout.is_strict else TYPES[kind]
@@ -89,20 +91,26 @@ class SQLiteTable(Table):
             self._alter(f"ALTER TABLE {self.sql} DROP COLUMN {sql_name(name)}")
 
     def delete_rows(self) -> None:
-        try:
-            self.connection.execute(f"DELETE FROM {self.sql}")
-        except Refused as error:
-            raise Failure(f'the rows of the table "{self.name}" cannot be replaced: {error}') from None
-        if self.has_rows():
-            raise Failure(f'a trigger keeps the rows of the table "{self.name}" from being replaced')
+        self.kept = effects.keep_rows(self.connection, self.layout, self.staged_columns())
+        self._delete(self.kept.lacks_key() if self.kept else None)
+
+    def free_unique_values(self) -> bool:
+        self.delete_kept_rows()
+        return self.kept is not None
+
+    def delete_kept_rows(self) -> None:
+        """Those that no new row has overwritten."""
+        if self.kept:
+            self._delete(self.kept.is_old())
+            self.connection.execute(f"DELETE FROM {self.kept.keys}")
 
     def takes_in_bulk(self, load: Load) -> bool:
-        return load in self.copies
+        return load in self.copies and not self.kept
 
     def inserter(self, load: Load, schema: pa.Schema) -> Inserter:
         if load.settings.key:
             self._require_unique(load.settings.key)
-        return SQLiteInserter(self.connection, self.layout, schema, load, self.copies.get(load))
+        return SQLiteInserter(self.connection, self.layout, schema, load, self.copies.get(load), self.kept)
 
     def name_in_ledger(self) -> str:
         return fold(self.name)
@@ -121,6 +129,17 @@ class SQLiteTable(Table):
         if not self.has_beside(FIRST_FORMAT):
             return []
         return read_first_format(self.connection, FIRST_FORMAT, lambda _, name: fold(name) == fold(self.name))
+
+    def _delete(self, condition: str | None) -> None:
+        # Without a condition SQLite can drop the pages whole.
+        rows = f"FROM {self.sql} WHERE {condition}" if condition else f"FROM {self.sql}"
+        try:
+            with effects.leaving_others_alone(self.connection, self.layout):
+                self.connection.execute(f"DELETE {rows}")
+        except Refused as error:
+            raise self.not_replaceable(error) from None
+        if self.connection.execute(f"SELECT 1 {rows} LIMIT 1"):
+            raise self.not_replaceable(KEPT_BY_TABLE)
 
     def _alter(self, statement: str) -> None:
         self.forget_layout()

@@ -14,6 +14,7 @@ from jvrunner_processors.loaders.database.load import Load, Settings
 from jvrunner_processors.loaders.database.target import Database
 from jvrunner_processors.loaders.sqlite.connection import SQLiteConnection, fold
 from jvrunner_processors.loaders.sqlite.copies import PRIVATE_FILE, Copies, can_copy
+from jvrunner_processors.loaders.sqlite.effects import own_tables
 from jvrunner_processors.loaders.sqlite.inserter import Copy
 from jvrunner_processors.loaders.sqlite.lock import locked_name
 from jvrunner_processors.loaders.sqlite.references import Children, Guard, Reference, read_references
@@ -112,8 +113,9 @@ class SQLiteFile(Database[SQLiteTable]):
         guard = Guard(self._connection, references)
         children = self._children(tables, references)
         for table in tables:
-            table.guard = guard
-            guard.watch(fold(table.name), updates=any(load.settings.key for load in table.staged()))
+            table.guard, table.kept = guard, None
+            updates = any(load.settings.key for load in table.staged())
+            guard.watch(fold(table.name), updates=updates, is_replaced=table.is_replaced())
 
         def fill_with_parents() -> bool:
             self._fill_once(tables)
@@ -125,15 +127,29 @@ class SQLiteFile(Database[SQLiteTable]):
                     pass
             else:
                 self._fill_once(tables)
-        for each in children:
-            each.check()
+        for table, each in children:
+            each.check(self._first_rejection(table))
 
-    def _children(self, tables: Sequence[SQLiteTable], references: Sequence[Reference]) -> list[Children]:
-        replaced = {fold(table.name): table.staged_columns() for table in tables if table.is_replaced()}
+    def _fill_table(self, table: SQLiteTable) -> None:
+        super()._fill_table(table)
+        table.delete_kept_rows()
+
+    def _children(
+        self, tables: Sequence[SQLiteTable], references: Sequence[Reference]
+    ) -> list[tuple[SQLiteTable, Children]]:
+        """Another table that is replaced has none of its old rows when the guard looks for their parents."""
+        replaced = {
+            name: table
+            for table in tables
+            if table.is_replaced()
+            for name in own_tables(self._connection, table.layout)
+        }
         return [
-            Children(self._connection, reference, replaced[reference.parent])
+            (table, Children(self._connection, reference, table.staged_columns()))
             for reference in references
-            if reference.parent in replaced and reference.child not in replaced
+            if (table := replaced.get(reference.parent))
+            and table.exists()
+            and replaced.get(reference.child) in (None, table)
         ]
 
     def _commit(self) -> None:
