@@ -97,3 +97,17 @@ def test_too_many_rejected_rows_leave_the_old_table(database):
     database.run("CREATE TABLE t (v bigint CHECK (v < 3)); INSERT INTO t VALUES (0)")
     assert "more than half" in database.failure({"v": range(1, 30)})
     assert database.rows() == [(0,)]
+
+
+@pytest.mark.parametrize("kind", ["serial", "bigint GENERATED ALWAYS AS IDENTITY"])
+def test_a_sequence_moves_past_the_loaded_keys_and_never_back(postgres, kind):
+    postgres.run(f"CREATE TABLE t (id {kind} PRIMARY KEY)")
+    for loaded, following in ((1, 2), (7, 8), (3, 9)):
+        postgres.load({"id": [loaded]})
+        assert postgres.query("INSERT INTO t DEFAULT VALUES RETURNING id") == [(following,)]
+
+
+def test_a_row_without_a_number_takes_none_that_a_later_row_brings(sqlite, any_size):
+    sqlite.run("CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT)")
+    sqlite.append({"id": [1, None], "v": ["a", "b"]}, {"id": [2], "v": ["c"]})
+    assert sqlite.rows() == [(1, "a"), (2, "c"), (3, "b")]

@@ -69,3 +69,24 @@ def test_a_table_that_is_full_rejects_the_rows_with_more_columns(database):
     database.run(f"CREATE TABLE t ({', '.join(f'c{number} text' for number in range(most))})")
     with database.stream(ADD) as stream:
         assert stream.store({"c0": ["a"], "more": [1]}, {"c0": ["b"]}) == [(1, "more")]
+
+
+@pytest.mark.parametrize("key", ["", "PRIMARY KEY"])
+@pytest.mark.parametrize("mode", ["", 'jvm:key "ID"'])
+def test_a_name_that_differs_only_in_case_means_the_column(database, key, mode):
+    database.run(f"CREATE TABLE t (id bigint {key}, name text)")
+    database.load({"ID": [1, 2], "Name": ["a", "b"]}, properties=mode)
+    assert (list(database.columns()), database.rows()) == (["id", "name"], [(1, "a"), (2, "b")])
+
+
+def test_case_counts_where_it_tells_columns_apart(postgres):
+    postgres.run('CREATE TABLE t (ab text, "AB" text, c text)')
+    assert 'no column "Ab"' in postgres.failure({"Ab": ["x"]}, properties='jvm:mode "append"')
+    assert 'no column "C"' in postgres.failure({"c": ["x"], "C": ["y"]}, properties='jvm:mode "append"')
+
+
+def test_a_replace_names_the_columns_that_it_drops(database, caplog):
+    for rows in ({"a": [1], "b": [1], "c": [1]}, {"a": [1]}, {"a": [2]}):
+        database.load(rows)
+    (note,) = (message for message in caplog.messages if "has lost" in message)
+    assert '"b"' in note and '"c"' in note

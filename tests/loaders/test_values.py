@@ -68,13 +68,24 @@ POSTGRES = [
     ("tsquery", {"a & b": "'a' & 'b'"}, ["a &"]),
     ("mood", {"ok": "ok"}, ["bad"]),
     ("cents", {"1.5": "1.50"}, ["1.239", "-1", None]),
-    ("cents[]", {"{1.5}": "{1.50}"}, ["{1.239}"]),
+    ("cents[]", {"{1.5}": "{1.50}", "[1.5]": "{1.50}"}, ["{1.239}", "[1.239]"]),
+    ("int[]", {"[[1, 2], [3, null]]": "{{1,2},{3,NULL}}", "[]": "{}", "[0:0]={1}": "[0:0]={1}"}, ["[1.5]", "[1,"]),
+    ("text[]", {'["a,\\"b", "NULL", 1.10]': '{"a,\\"b","NULL",1.10}'}, ['["\\u0000"]', '["\\ud800"]']),
+    ("jsonb[]", {'[[1.10], "a"]': '{[1.10],"\\"a\\""}'}, ["[1,"]),
+    ("pair", {"(1.2,a b)": '(1.2,"a b")'}, ["(1.26,ab)"]),
+    ("daterange", {"[2024-01-01,2024-01-02]": "[2024-01-01,2024-01-03)", "empty": "empty"}, ["[2024-01-01 10:00,)"]),
+    ("datemultirange", {"{[2024-01-01,)}": "{[2024-01-01,)}"}, ["{[2024-01-01 10:00,)}", "{[today,)}"]),
+    ("date", {"Jan 5, 2024": "2024-01-05", "01/31/2024": "2024-01-31"}, ["03/04/2024", "03.04.2024", "24-01-05"]),
+    ("date[]", {'["2024-01-31"]': "{2024-01-31}"}, ["{2024-01-31,03/04/2024}"]),
+    ("timestamptz", {"infinity": "infinity"}, ["now", "today", "tomorrow 09:00"]),
+    ("time", {"09:00": "09:00:00"}, ["now"]),
 ]
 
 
 @pytest.mark.parametrize("mode", ['jvm:mode "append"', 'jvm:key "n"'])
 def test_postgres_takes_just_what_it_gives_back(project, postgres, mode):
     postgres.run("CREATE TYPE mood AS ENUM ('ok'); CREATE DOMAIN cents AS numeric(10,2) NOT NULL CHECK (VALUE > 0)")
+    postgres.run("CREATE TYPE pair AS (a numeric(4,1), b text)")
     with postgres.stream(mode) as stream:
         for kind, held, refused in POSTGRES:
             postgres.run(f"DROP TABLE IF EXISTS t; CREATE TABLE t (n bigint PRIMARY KEY, v {kind})")
@@ -147,3 +158,15 @@ def test_a_file_in_utf_16_gets_the_same_text(sqlite, any_size):
     sqlite.run("PRAGMA encoding = 'UTF-16le'; CREATE TABLE t (v text)")
     sqlite.load({"v": ["Köln 😀"]})
     assert sqlite.rows() == [("Köln 😀",)]
+
+
+def test_a_number_for_a_boolean_is_rejected_for_what_it_is(project, postgres):
+    postgres.run("CREATE TABLE t (v boolean)")
+    postgres.append({"v": [1, None]})
+    assert [row["reason"] for row in project.rejects()] == ["would be altered by the column's type, boolean"]
+
+
+def test_an_rtree_takes_just_what_it_gives_back(sqlite, any_size):
+    sqlite.run("CREATE VIRTUAL TABLE t USING rtree(id, low, high)")
+    assert sqlite.append({"id": [1, 2, 3, None], "low": [0.1, 0.5, None, 0.5], "high": [1, 2**24 + 1, 1, 1]}) == 1
+    assert (sqlite.rows(), sqlite.rejected()) == ([(1, 0.5, 1)], [(1, "low"), (2, "high"), (3, "low")])

@@ -67,7 +67,7 @@ def new_types(table: Table, batch: pa.RecordBatch) -> dict[str, str]:
     for field in batch.schema:
         column = table.column(field.name)
         if column is None or (table.awaits_type(column) and has_values(batch[field.name])):
-            types[field.name] = table.type_for(field.type)
+            types[column.name if column else field.name] = table.type_for(field.type)
     return types
 
 
@@ -109,8 +109,9 @@ def _wanted_types(table: Table) -> dict[str, str]:
     for load in table.staged():
         for field in (field for schema in load.schemas for field in schema):
             may_add = load.settings.new_columns == "add" and len(types) < table.most_columns
-            if table.column(field.name) or (may_add and not table.problem_with_name(field.name)):
-                name = names.setdefault(table.fold(field.name), field.name)
+            column = table.column(field.name)
+            if column or (may_add and not table.problem_with_name(field.name)):
+                name = names.setdefault(table.fold(field.name), column.name if column else field.name)
                 types[name] = types.get(name) or table.type_for(field.type)
     for name, kind in types.items():
         if kind == UNTYPED and (column := table.column(name)):

@@ -19,6 +19,9 @@ PIECE_ROWS = 500
 
 
 def fill(table: Table, load: Load) -> Faults:
+    numbered = None if load.settings.key else table.numbered_column()
+    if numbered and _lacks_some_numbers(table, load, numbered):
+        return retry(table, load, _store(table, load, _unnumbered_last(table, load, numbered)))
     if len(load.schemas) == 1 and table.takes_in_bulk(load) and _fill_in_bulk(table, load):
         return Faults()
     return retry(table, load, _store(table, load, load.chunks()))
@@ -49,6 +52,25 @@ def _fill_in_bulk(table: Table, load: Load) -> bool:
     succeeded = table.connection.succeeds(insert)
     table.forget_layout()
     return succeeded
+
+
+def _has_number(table: Table, batch: pa.RecordBatch, numbered: str) -> pa.Array:
+    name = next((name for name in batch.schema.names if table.fold(name) == numbered), None)
+    return pa.repeat(False, batch.num_rows) if name is None else batch[name].is_valid()
+
+
+def _lacks_some_numbers(table: Table, load: Load, numbered: str) -> bool:
+    if numbered not in table.staged_columns():
+        return False
+    return any(_has_number(table, batch, numbered).false_count for batch in load.batches())
+
+
+def _unnumbered_last(table: Table, load: Load, numbered: str) -> Iterator[Rows]:
+    """Or such a row could get the number that a later one brings."""
+    for wanted in (True, False):
+        for chunk in load.chunks():
+            if rows := chunk.where(pc.equal(_has_number(table, chunk.batch, numbered), wanted)):
+                yield rows
 
 
 def _faulty(load: Load, faults: Faults, backwards: bool) -> Iterator[Rows]:

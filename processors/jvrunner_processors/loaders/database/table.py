@@ -131,6 +131,10 @@ class Table(Destination, ABC):
     def depends_on_order(self) -> bool:
         """Whether it may refuse a row now, and take it once others are in."""
 
+    def numbered_column(self) -> str | None:
+        """The folded name of a column in which it stores the next free number for a null."""
+        return None
+
     # Changing its columns
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """A database as one target, whose tables are committed together."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -7,7 +8,7 @@ from typing import Generic, TypeVar
 
 import pyarrow as pa
 
-from jvrunner import Receipts, Rejection, Target, Written
+from jvrunner import Receipts, Rejection, Target, Written, quoted
 from jvrunner_processors.loaders.database.columns import drop_unused, make_way
 from jvrunner_processors.loaders.database.filling import fill, retry
 from jvrunner_processors.loaders.database.load import Load, Settings
@@ -27,6 +28,7 @@ class Database(Target, ABC, Generic[AnyTable]):
         self._loads: dict[str, Load] = {}
         self._tables: list[AnyTable] = []
         self._faults: dict[Load, Faults] = {}
+        self._dropped: dict[AnyTable, list[str]] = {}
 
     def register(self, settings: Settings) -> Load:
         """A loader that starts anew gets the same load again. This does not block."""
@@ -49,7 +51,11 @@ class Database(Target, ABC, Generic[AnyTable]):
         for table in self.destinations():
             table.open_ledger()
         tables = [table for table in self.destinations() if table.staged()]
+        before = {
+            table: [column.name for column in table.columns().values()] for table in tables if table.is_replaced()
+        }
         self._fill(_parents_first(tables) if len(tables) > 1 else tables)
+        self._dropped = {table: [name for name in names if not table.column(name)] for table, names in before.items()}
         for load, faults in self._faults.items():
             yield from faults.rejections(load.batches(), load.settings.loader)
 
@@ -65,6 +71,11 @@ class Database(Target, ABC, Generic[AnyTable]):
             for load in table.staged()
         ]
         self._commit()
+        for table, names in self._dropped.items():
+            if names:
+                logging.getLogger("jvrunner").warning(
+                    "the %s has lost the columns that the new rows lack: %s", table, quoted(names)
+                )
         self.abort()
         return written
 
@@ -73,7 +84,7 @@ class Database(Target, ABC, Generic[AnyTable]):
             load.clear()
         for table in self._tables:
             table.end_transaction()
-        self._faults = {}
+        self._faults, self._dropped = {}, {}
 
     def _fill_once(self, tables: Sequence[AnyTable]) -> None:
         """`_fill` may undo this and call it again, once it knows more about the rows that break a constraint."""

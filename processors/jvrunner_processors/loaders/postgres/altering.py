@@ -50,6 +50,22 @@ def rebuild(session: Session, table: str, layout: Layout, types: Mapping[str, st
         change_columns(session, table, [name for name in layout.columns if name not in staying], dict(wanted))
 
 
+def advance_sequence(session: Session, table: str, column: str, sequence: str) -> bool:
+    """Past the values in the column, so that the next row which it numbers meets none. It never goes back."""
+    may_advance = session.execute(
+        """SELECT 1 FROM pg_sequence WHERE seqrelid = $1::regclass AND seqincrement > 0
+        AND has_sequence_privilege(seqrelid, 'UPDATE') AND has_sequence_privilege(seqrelid, 'SELECT')
+        AND has_column_privilege($2::regclass, $3::text, 'SELECT')""",
+        [sequence, table, column],
+    )
+    if may_advance:
+        highest = f"(SELECT max({sql_name(column)})::bigint AS highest FROM {table}) AS loaded"
+        session.execute(
+            f"SELECT setval($1, highest) FROM {sequence}, {highest} WHERE highest >= last_value", [sequence]
+        )
+    return bool(may_advance)
+
+
 def _make_anew(session: Session, table: str, oid: int, types: Mapping[str, str]) -> None:
     ((owner, is_special),) = session.execute(
         f"""SELECT relowner::regrole::text,

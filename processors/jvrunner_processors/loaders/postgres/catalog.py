@@ -22,7 +22,12 @@ class PostgresColumn(Column):
     is_array: bool
     is_modified: bool
     """Whether it has a length, a precision or the like."""
+    is_composite: bool
+    bounds: str | None
+    """For a range or a multirange, the catalog's name for the type of its bounds."""
     is_identity: bool
+    sequence: str | None
+    """That which numbers it, if any."""
 
 
 @dataclass(frozen=True)
@@ -60,29 +65,35 @@ def read_layout(session: Session, table: str) -> Layout:
     if not found:
         return Layout()
     columns = {}
-    for name, declared, is_generated, is_identity, comment, *kind in session.execute(
+    for name, declared, is_generated, is_identity, sequence, comment, *kind in session.execute(
         f"""SELECT attname, format_type(atttypid, atttypmod), attgenerated != '', attidentity != '',
-            col_description(attrelid, attnum), atttypmod >= 0, {_TYPE}
+            pg_get_serial_sequence(attrelid::regclass::text, attname), col_description(attrelid, attnum),
+            atttypmod >= 0, {_TYPE}
         FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
         WHERE attrelid = {found[0][0]} AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
     ):
         shown = UNTYPED if comment == NO_TYPE_YET and declared == "text" else declared
-        columns[name] = PostgresColumn(name, shown, is_generated, declared, *_base(session, *kind), is_identity)
+        columns[name] = PostgresColumn(
+            name, shown, is_generated, declared, *_base(session, *kind), is_identity, sequence
+        )
     oid, kind, used_numbers, has_policies, has_rules, has_triggers, has_heirs = found[0]
     return Layout(oid, kind, used_numbers, has_policies, has_rules, has_triggers, has_heirs, columns)
 
 
 _TYPE = """typname, format_type(pg_type.oid, -1), typtypmod >= 0, typbasetype,
-    CASE WHEN typcategory = 'A' THEN typelem ELSE 0 END"""
+    CASE WHEN typcategory = 'A' THEN typelem ELSE 0 END, typtype = 'c',
+    (SELECT bound.typname FROM pg_range JOIN pg_type AS bound ON bound.oid = rngsubtype
+        WHERE pg_type.oid::text IN (rngtypid::text, to_jsonb(pg_range) ->> 'rngmultitypid'))"""
+"""Servers before version 14 have no multiranges, and lack the column for them."""
 
 
-def _base(session: Session, is_modified: bool, *kind: Any) -> tuple[str, str, bool, bool]:
+def _base(session: Session, is_modified: bool, *kind: Any) -> tuple[str, str, bool, bool, bool, str | None]:
     is_array = False
     while True:
-        name, unmodified, has_modifier, domain_of, array_of = kind
+        name, unmodified, has_modifier, domain_of, array_of, is_composite, bounds = kind
         is_modified, is_array = is_modified or has_modifier, is_array or bool(array_of)
         if not domain_of and not array_of:
-            return name, unmodified, is_array, is_modified
+            return name, unmodified, is_array, is_modified, is_composite, bounds
         (kind,) = session.execute(f"SELECT {_TYPE} FROM pg_type WHERE oid = {domain_of or array_of}")
 
 

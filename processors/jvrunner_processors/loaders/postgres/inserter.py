@@ -121,7 +121,7 @@ class PostgresInserter(Inserter):
         """That of the first or the last row with each key."""
         if len(rows) == 1:
             return pa.arange(0, 1)
-        keys = {f"key {index}": rows.batch[name] for index, name in enumerate(self._plan.key)}
+        keys = {f"key {index}": rows.batch.column(index) for index in map(self._plan.names.index, self._plan.key)}
         groups = pa.table({**keys, "place": pa.arange(0, len(rows))}).group_by(list(keys), use_threads=False)
         return groups.aggregate([("place", which)])[f"place_{which}"].combine_chunks().sort()
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from jvrunner_processors.loaders.database.sql import sql_name
 from jvrunner_processors.loaders.postgres.catalog import Layout, PostgresColumn, Reference
 from jvrunner_processors.loaders.postgres.references import KeptRows, has_child
-from jvrunner_processors.loaders.postgres.types import proof
+from jvrunner_processors.loaders.postgres.types import has_one_reading, proof
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Plan:
 
 def value_checks(schema: pa.Schema, columns: Sequence[PostgresColumn]) -> Iterator[Check]:
     for index, (kind, column) in enumerate(zip(schema.types, columns, strict=True)):
+        if condition := has_one_reading(kind, column, f"c{index}"):
+            yield Check(condition, [index], "has no single reading as a date or time; write it as 2024-01-31 09:00")
         if condition := proof(kind, column, f"c{index}"):
             yield Check(condition, [index], f"would be altered by the column's type, {column.declared}")
 

@@ -99,7 +99,7 @@ class Session(Connection):
         return messages
 
     def literal(self, text: str) -> str:
-        return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
+        return literal(text)
 
     def commit(self) -> None:
         try:
@@ -160,3 +160,7 @@ class Session(Connection):
 
     def _undo(self) -> None:
         self.execute("ROLLBACK TO attempt; RELEASE attempt")
+
+
+def literal(text: str) -> str:
+    return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"

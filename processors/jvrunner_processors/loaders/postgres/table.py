@@ -1,5 +1,7 @@
 """A table of PostgreSQL."""
 
+import logging
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
@@ -19,6 +21,8 @@ from jvrunner_processors.loaders.postgres.references import KeptRows, keep_rows
 from jvrunner_processors.loaders.postgres.session import Session
 from jvrunner_processors.loaders.postgres.types import is_own_type, type_for
 
+_log = logging.getLogger("jvrunner")
+
 
 class PostgresTable(Table):
     most_columns = altering.MOST_COLUMNS
@@ -31,6 +35,7 @@ class PostgresTable(Table):
         self.before_lookup: Callable[[], None] = lambda: None
         self.missing_parents: dict[catalog.Reference, str] = {}
         self.kept: KeptRows | None = None
+        self._left_behind: set[str] = set()
         self.is_new = False
         self.is_rewritten = False
         """Whether it has been given new, empty storage in this transaction."""
@@ -49,6 +54,21 @@ class PostgresTable(Table):
     @cached_property
     def layout(self) -> catalog.Layout:
         return catalog.read_layout(self.connection, self.sql)
+
+    @cached_property
+    def _spellings(self) -> Mapping[str, str]:
+        """For each name in the rows that differs only in case from one column, which no other name could mean."""
+        given = {name for load in self.staged() for schema in load.schemas for name in schema.names}
+        rivals = Counter(name.lower() for name in (*given, *self.layout.columns))
+        stored = {name.lower(): name for name in self.layout.columns if name not in given}
+        return {name: stored[name.lower()] for name in given if name.lower() in stored and rivals[name.lower()] == 2}
+
+    def fold(self, name: str) -> str:
+        return self._spellings.get(name, name)
+
+    def forget_layout(self) -> None:
+        super().forget_layout()
+        self.__dict__.pop("_spellings", None)
 
     def references(self) -> list[catalog.Reference]:
         """The foreign keys from it and to it, which the server enforces by triggers."""
@@ -149,6 +169,15 @@ class PostgresTable(Table):
             self.kept.require_unreferenced(self.connection, rejection)
             self._delete(self.kept.is_old("parent"))
 
+    def advance_sequences(self) -> None:
+        given = self.staged_columns()
+        for name, column in self.layout.columns.items():
+            if column.sequence and name in given:
+                advance = partial(altering.advance_sequence, self.connection, self.sql, name, column.sequence)
+                if not self.connection.succeeds(advance) and name not in self._left_behind:
+                    self._left_behind.add(name)
+                    _log.warning('the sequence %s could not be moved past the values of "%s"', column.sequence, name)
+
     def leaving_followers_alone(self) -> AbstractContextManager[None]:
         """For the foreign keys whose rows the role cannot see, so that no check can reject the row at fault."""
         keys = [self._key_of(load) for load in self.staged() if load.settings.key]
@@ -171,7 +200,7 @@ class PostgresTable(Table):
     def inserter(self, load: Load, schema: pa.Schema) -> Inserter:
         key = self._key_of(load)
         has_arbiter = bool(key) and self._index_key(key)
-        columns = [self.layout.columns[name] for name in schema.names]
+        columns = [self.layout.columns[self.fold(name)] for name in schema.names]
         checks = [*value_checks(schema, columns), *parent_checks(columns, self.missing_parents)]
         if key:
             checks += child_checks(columns, key, self._references_to_it())

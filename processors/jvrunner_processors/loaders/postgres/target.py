@@ -122,6 +122,7 @@ class PostgresDatabase(Database[PostgresTable]):
     def _fill_table(self, table: PostgresTable) -> None:
         with table.leaving_followers_alone():
             super()._fill_table(table)
+        table.advance_sequences()
 
     def _commit(self) -> None:
         self._connection.commit()

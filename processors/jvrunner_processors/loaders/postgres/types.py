@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,8 +10,11 @@ from pyarrow import csv
 
 from jvrunner.rows import as_text, bytes_of, concatenate
 from jvrunner.storing.types import TIMESTAMP, cast_exactly, plain_type
+from jvrunner_processors.loaders.database.sql import sql_name
 from jvrunner_processors.loaders.database.table import UNTYPED
 from jvrunner_processors.loaders.postgres.catalog import PostgresColumn
+from jvrunner_processors.loaders.postgres.json_lists import from_json_list
+from jvrunner_processors.loaders.postgres.session import literal
 
 _TYPES = {
     pa.string(): "text",
@@ -35,6 +39,15 @@ _WIDEST = {
 }
 """For each type that drops part of a text without a word, one that does not. Others do so only with a modifier."""
 _HAVE_SECONDS = ("date", "timestamp", "timestamptz", "time", "timetz", "interval")
+_HAVE_DATES = ("date", "timestamp", "timestamptz")
+_HOLD_NUMBERS = (*_INTEGERS, "numeric", "float4", "float8", "json", "jsonb", "bpchar")
+_CLOCK = r"\m(now|today|tomorrow|yesterday)\M"
+_ONE_READING = (
+    r"^\s*(\d{4}\D|\d{8}|[+-]?infinity|epoch)",
+    r"^(?=.*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)).*\d{4}",
+    r"^\s*((1[3-9]|[23]\d)\D\d\d?|\d\d?\D(1[3-9]|[23]\d))\D\d{4}",
+)
+"""The year comes first, the month has its name, or the day is past 12. DateStyle decides about other dates."""
 _CSV_ROWS = 2048
 
 
@@ -66,10 +79,40 @@ def proof(kind: pa.DataType, column: PostgresColumn, text: str) -> str | None:
         return f"{stored}::text::{type_for(kind)} = {text}::{type_for(kind)}"
     if column.base in (*_INTEGERS, "numeric") and not column.is_modified:
         return None
+    if column.base not in _HOLD_NUMBERS:
+        return f"{stored}::text = {text}"
     return f"{stored}::text::numeric = {text}::numeric"
 
 
+def has_one_reading(kind: pa.DataType, column: PostgresColumn, text: str) -> str | None:
+    """SQL that is false if a date or time in `text` depends on the server's DateStyle or its clock."""
+    base = column.bounds or column.base
+    if kind != pa.string() or base not in (*_HAVE_DATES, "time", "timetz"):
+        return None
+    part = "part" if column.bounds or column.is_array else text
+    condition = f"{part} !~* {literal(_CLOCK)}"
+    if base in _HAVE_DATES:
+        condition += f" AND {part} ~* {literal('|'.join(_ONE_READING))}"
+    return condition if part == text else _for_each_part(column, text, condition)
+
+
+def _for_each_part(column: PostgresColumn, text: str, condition: str) -> str:
+    """Whether `condition` holds for each bound of a range, or else each member of an array, as `part`."""
+    if not column.bounds:
+        return f"NOT EXISTS (SELECT FROM unnest({text}::text[]) AS part WHERE NOT ({condition}))"
+    delimiters = literal(r'[][(){},"\\]')
+    return f"""NOT EXISTS (SELECT FROM regexp_split_to_table({text}, {delimiters}) AS part
+        WHERE CASE WHEN lower(btrim(part)) NOT IN ('', 'empty', 'null') THEN NOT ({condition}) END)"""
+
+
 def _proof_for_text(column: PostgresColumn, text: str) -> str | None:
+    if column.is_composite:
+        # Its fields are not taken apart, so only the server's own spelling is known to be exact.
+        return f"""replace({text}::{column.declared}::text, '"', '') = replace({text}, '"', '')"""
+    if column.bounds:
+        bound = replace(column, base=column.bounds, declared=sql_name(column.bounds), bounds=None)
+        condition = _proof_for_text(replace(bound, is_array=False, is_modified=False), "part")
+        return condition and _for_each_part(column, text, condition)
     conditions = []
     if column.base in _WIDEST or column.is_modified:
         widest = _WIDEST.get(column.base, column.unmodified) + ("[]" if column.is_array else "")
@@ -88,6 +131,9 @@ def for_column(values: pa.Array, column: PostgresColumn) -> pa.Array:
     if kind == TIMESTAMP:
         # The session is in UTC, and Arrow writes a time without a zone many times faster.
         return values.cast(pa.timestamp("us")) if column.base == "timestamptz" else as_text(values)
+    if kind == pa.string() and column.is_array and pc.any(pc.starts_with(values, "[")).as_py():
+        holds_json = column.base in ("json", "jsonb")
+        return pa.array([text and from_json_list(text, holds_json) for text in values.to_pylist()], pa.string())
     if kind == pa.binary():
         return pa.array([None if each is None else f"\\x{each.hex()}" for each in values.to_pylist()], pa.string())
     if column.base in _INTEGERS and pa.types.is_decimal(kind):

@@ -58,7 +58,7 @@ class SQLiteInserter(Inserter):
             raise Failure(f'the table "{layout.name}" takes no rows: {error}') from None
 
     def insert_bulk(self) -> bool:
-        if not self._copy or self._may_alter:
+        if not self._copy or self._may_alter or self._layout.is_rtree:
             return False
         if self._copy.can_be_renamed:
             self._connection.execute(f"DROP TABLE {self._table}")
@@ -78,7 +78,7 @@ class SQLiteInserter(Inserter):
         return rows
 
     def insert_all(self, rows: Rows) -> bool:
-        if self._kept:
+        if self._kept or self._layout.is_rtree:
             return False
         if self._copy:
             source = f"SELECT {sql_names(self._names)} FROM {self._copy.sql} WHERE _rowid_ BETWEEN ? + 1 AND ? + 1"
@@ -93,7 +93,7 @@ class SQLiteInserter(Inserter):
             insert_one = partial(self._insert_one, insert, update, values)
             try:
                 # A statement that fails undoes itself, but not always what its triggers have done.
-                if not (self._connection.attempt(insert_one) if self._has_triggers else insert_one()):
+                if not (self._connection.attempt(insert_one) if self._needs_undo else insert_one()):
                     faults.append(Fault(number, None, SKIPPED))
             except NoRowid:
                 faults.append(Fault(number, self._primary_key[0], "is not an integer, which the primary key must be"))
@@ -112,10 +112,21 @@ class SQLiteInserter(Inserter):
             return True
         before = self._connection.raw.total_changes
         if self._connection.change(insert, [values]):
+            if self._layout.is_rtree:
+                self._require_exact(values)
             return True
         if self._key:
             return self._holds(self._key, values)
         return self._layout.is_view and self._connection.raw.total_changes > before
+
+    def _require_exact(self, values: Sequence[object]) -> None:
+        """An R*Tree keeps 32 bits of a coordinate, and stores 0 for what is no number."""
+        for name, value in zip(self._names, values, strict=True):
+            if value is None and fold(name) == next(iter(self._layout.columns)):
+                continue  # It has numbered the row.
+            query = f"SELECT {sql_name(name)} IS ? FROM {self._table} WHERE rowid = last_insert_rowid()"
+            if self._connection.execute(query, [value]) != [(1,)]:
+                raise Refused(f"would be altered by the R*Tree: {name}")
 
     def _holds(self, key: Sequence[str], values: Sequence[object]) -> bool:
         """Whether the table has just this row already. A trigger may skip an update that would change nothing."""
@@ -160,8 +171,8 @@ class SQLiteInserter(Inserter):
         return zip(*(column.to_pylist() for column in columns), strict=True)
 
     @cached_property
-    def _has_triggers(self) -> bool:
-        return bool(triggers_on(self._connection, self._layout))
+    def _needs_undo(self) -> bool:
+        return self._layout.is_rtree or bool(triggers_on(self._connection, self._layout))
 
     @cached_property
     def _primary_key(self) -> list[str]:

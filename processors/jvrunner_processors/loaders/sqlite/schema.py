@@ -31,6 +31,12 @@ class Layout:
         return self.sql.startswith("CREATE TABLE")
 
     @property
+    def is_rtree(self) -> bool:
+        return (
+            self.sql.startswith("CREATE VIRTUAL") and re.search(r"\bUSING\W+rtree", self.sql, re.IGNORECASE) is not None
+        )
+
+    @property
     def is_strict(self) -> bool:
         return self.is_ordinary and mentions(self.sql.rpartition(")")[2], "STRICT")
 

@@ -65,6 +65,10 @@ class SQLiteTable(Table):
     def depends_on_order(self) -> bool:
         return self.kept is not None or (self.guard is not None and self.guard.is_strict)
 
+    def numbered_column(self) -> str | None:
+        key = [fold(name) for name in schema.primary_key(self.connection, self.layout)]
+        return key[0] if len(key) == 1 and self.columns()[key[0]].type == "INTEGER" else None
+
     def type_for(self, kind: pa.DataType) -> str:
         return _STRICT_TYPES.get(TYPES[kind], TYPES[kind]) if self.layout.is_strict else TYPES[kind]
 
