@@ -63,6 +63,15 @@ def test_a_server_that_is_away_at_the_start_or_restarts_is_tried_again(project, 
         assert postgres.rows() == [(1,), (2,)]
 
 
+def test_a_server_that_is_full_at_the_start_is_tried_again(postgres, clerk):
+    postgres.run("CREATE TABLE t (v bigint); GRANT ALL ON t TO clerk; ALTER ROLE clerk CONNECTION LIMIT 0")
+    with clerk.stream() as stream:
+        assert is_outage(stream.send(ONE))
+        postgres.run("ALTER ROLE clerk CONNECTION LIMIT -1")
+        stream.store(ONE)
+    assert postgres.rows() == [(1,)]
+
+
 def test_a_frozen_server_is_left_for_a_new_connection(postgres, monkeypatch):
     with postgres.stream() as stream:
         stream.store(ONE)

@@ -13,6 +13,7 @@ from psycopg.conninfo import make_conninfo
 from jvrunner import Failure, NotCommitted, Unavailable
 from jvrunner_processors.loaders.database.sql import Connection
 from jvrunner_processors.loaders.postgres.errors import worded
+from jvrunner_processors.loaders.postgres.refusal import is_lasting
 from jvrunner_processors.loaders.postgres.watchdog import Watchdog
 
 _DEFAULTS = {
@@ -37,14 +38,16 @@ class Session(Connection):
         try:
             self._connect()
         except Unavailable as error:
-            # libpq gives no SQLSTATE for a connection that failed.
             timed_out = isinstance(error.__cause__, psycopg.errors.ConnectionTimeout)
             if timed_out or pq.PGconn.ping(self._conninfo.encode()) != pq.Ping.OK:
                 raise
+            is_for_good = is_lasting(self._conninfo)
             try:
                 self._connect()  # It may have come up in between.
             except Unavailable as refusal:
-                raise Failure(str(refusal)) from None
+                if is_for_good:
+                    raise Failure(str(refusal)) from None
+                raise
 
     def begin(self, lock_seconds: float) -> None:
         statements = f"""BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = {lock_seconds * 1000:.0f};
