@@ -1,7 +1,5 @@
 """Declarations: how they are found, and what `validate` says of them."""
 
-import shutil
-
 import pyshacl
 import pytest
 from rdflib import Graph
@@ -12,7 +10,7 @@ from jvrunner.validation.declarations import check_declarations
 from jvrunner.validation.shacl import run_shacl
 from jvrunner.validation.shapes import derive_default_shapes, derive_shapes
 from packages import install
-from project import PREFIXES, ROOT, chain
+from project import PREFIXES, chain
 
 DECLARATION = """ex:Store a jvm:Processor ; jvm:implementation "store.py:Store" ;
     jvm:replicable false ; jvm:polled ex:wait ; jvm:destination ( ex:file ) ; jvm:modeFrom ex:key ;
@@ -105,13 +103,3 @@ def test_a_broken_file_of_a_package_stops_only_those_who_need_it(project, packag
     assert [str(fault.location) for fault in project.faults("[] a ex:Other .")] == ["site/stores/tests/broken.ttl:2"]
     done = project.cli("list")
     assert (done.returncode, "ex:Store" in done.stdout, "broken.ttl:2: warning" in done.stderr) == (0, True, True)
-
-
-def test_a_file_of_an_installed_package_is_a_module_of_it(project, package):
-    shutil.copy(ROOT / "tests/plugins/arguments.py", package)
-    project.write("site/stores/sub/source.py", "from ..arguments import Arguments")
-    project.pipeline(
-        'ex:X a jvm:Processor ; jvm:implementation "source.py:Arguments" ; jvm:writes [] .', "site/stores/sub/x.ttl"
-    )
-    done = project.cli("-q", project.pipeline(chain("ex:X", "jvm:Reporter")))
-    assert (done.stdout, done.stderr) == ("{}\n", "")

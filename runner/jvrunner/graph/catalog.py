@@ -93,19 +93,8 @@ def named_code(description: Description, owner: Node, role: Node) -> list[Code]:
         if predicate == role:
             module, _, name = str(value).rpartition(":")
             source = Path(os.path.normpath(origin.folder / module)) if module.endswith(".py") else module
-            if isinstance(source, Path) and origin.library:
-                source = _installed_name(description, source) or source
             found.append(Code(owner, role, source, name, origin.location, origin.library))
     return found
-
-
-def _installed_name(description: Description, file: Path) -> str | None:
-    """The name by which its own package imports `file`. Under any other, its classes would exist twice."""
-    module = file.parent if file.stem == "__init__" else file.with_suffix("")
-    for folder, package in description.packages.items():
-        if module.is_relative_to(folder) and "." not in "".join(parts := module.relative_to(folder).parts):
-            return ".".join([package, *parts])
-    return None
 
 
 class Catalog:

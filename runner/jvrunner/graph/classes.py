@@ -43,7 +43,7 @@ def _classes(description: Description, catalog: Catalog) -> dict[str, Node]:
     """What a class may have been meant to be, by its name."""
     names = {term: local_name(term) for term in built_in_terms()}
     built_in = [term for term, name in names.items() if name[:1].isupper() and not name.endswith("Shape")]
-    terms = [*installed_index(description).instances[JVM.Processor], *built_in, *catalog.declarations]
+    terms = [*installed_index().instances[JVM.Processor], *built_in, *catalog.declarations]
     return {description.show(term): term for term in terms}
 
 

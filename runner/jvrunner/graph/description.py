@@ -40,8 +40,6 @@ class Description:
         self.attachments: list[Path] = []
         """The files that parsers have read, whose statements are not in the graph."""
         self.libraries: set[Path] = set()
-        self.packages: dict[Path, str] = {}
-        """The top-level name of each installed package of processors, by its path without a suffix."""
         self.labels: dict[Node, str] = {}
         """What to call a node whose IRI does not say."""
         self.bare_names = False

@@ -35,9 +35,9 @@ def built_in_index() -> Index:
     return Index(BUILT_IN.rglob("*.ttl"))
 
 
-def installed_index(description: Description) -> Index:
+def installed_index() -> Index:
     """This reads every package's metadata, so ask only when the built-in terms will not do."""
-    return Index(path.resolve() for path in _installed_files(description.packages) if path.is_file())
+    return Index(path.resolve() for path in _installed_files() if path.is_file())
 
 
 def built_in_terms() -> Sequence[Node]:
@@ -52,7 +52,7 @@ def load_library(description: Description, *, everything: bool = False) -> None:
     """Add what the graph needs. `everything` adds each declaration that there is."""
     indexes = [built_in_index()]
     if everything or _strangers(description):
-        indexes.append(installed_index(description))
+        indexes.append(installed_index())
     load_term(description, JVM.ChannelShape)
     if everything:
         _read(description, [path for index in indexes for path in _files_of_declarations(index)])
@@ -120,14 +120,12 @@ def _strangers(description: Description) -> bool:
     )
 
 
-def _installed_files(packages: dict[Path, str]) -> Iterable[Path]:
-    """The Turtle files in each package that an entry point names, which is noted in `packages` but not imported."""
+def _installed_files() -> Iterable[Path]:
+    """The Turtle files in each package that an entry point names, found without importing it."""
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         top, *rest = entry.module.split(".")
         if spec := importlib.util.find_spec(top):
             for folder in spec.submodule_search_locations or ():
-                packages[Path(folder).resolve()] = top
                 yield from Path(folder, *rest).rglob("*.ttl")
             if spec.origin and not spec.submodule_search_locations:
-                packages[Path(spec.origin).resolve().with_suffix("")] = top
                 yield from Path(spec.origin).parent.glob(f"{top}.ttl")
