@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 import duckdb
 import pyarrow as pa
-import pyarrow.compute  # Once here, rather than in each fork and then again for the run.
 
 from jvrunner import did_you_mean, quoted
 from jvrunner.checks import Columns, Findings, Output, Use
@@ -16,11 +15,17 @@ _MOST_LINES = 8
 
 
 def sql_query(use: Use) -> Findings:
+    if use.is_trusted:
+        return _findings(use)
     try:
-        return within_limits(lambda: list(_examine(use)))
+        return within_limits(_findings, use)
     except TooCostly:
         problem = f"is not checked, since that would take more than {CPU_SECONDS} s or {MEGABYTES} MB"
         return [use.warning("query", problem, "a run will try it all the same", kind="limit")]
+
+
+def _findings(use: Use) -> Findings:
+    return list(_examine(use))
 
 
 def _examine(use: Use) -> Findings:

@@ -21,6 +21,8 @@ class Use:
     """Each reader that has a channel, with its columns if they are known."""
     writers: tuple[str, ...]
     """Each writer that has a channel."""
+    is_trusted: bool
+    """Whether the pipeline is about to run, or has `--trust`. If not, it may be a stranger's."""
     _properties: Mapping[str, tuple[str, Location]] = field(repr=False)
     """How the pipeline spells the property of each argument, and where."""
 

@@ -94,7 +94,7 @@ class Flow:
             if not description.values(node, declared.path):
                 places[declared.name] = description.show(declared.path), location
         arguments = dict.fromkeys(places) | self._arguments[node]
-        return Use(description.title(node), location, arguments, readers, writers, places)
+        return Use(description.title(node), location, arguments, readers, writers, self._plugins.trust, places)
 
     def _declared_outputs(self, node: Node, use: Use) -> Outputs:
         kind, outputs = self._processors[node], {}

@@ -14,7 +14,7 @@ from jvrunner.pipeline.schemas import Unusable
 
 class Plugins:
     def __init__(self, description: Description, *, trust: bool) -> None:
-        self._description, self._trust = description, trust
+        self._description, self.trust = description, trust
         self._functions: dict[Code, Callable[[Any], Any] | None] = {}
 
     def function(self, code: Code) -> Callable[[Any], Any] | None:
@@ -42,7 +42,7 @@ class Plugins:
         where = shown_path(code.module) if isinstance(code.module, Path) else code.module
         if (code.owner, code.role) in self._description.faulty_properties:
             return None
-        if not (code.installed or self._trust):
+        if not (code.installed or self.trust):
             message = f"skipped {self._title(code)}, which is code that no installed package declares"
             hint = f"if you trust {where}, add --trust; `run` and `test` always call it"
             self._description.diagnostics.append(Diagnostic(code.location, "skipped-check", message, hint, "warning"))
