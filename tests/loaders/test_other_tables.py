@@ -49,9 +49,10 @@ def test_a_row_that_stays_may_not_refer_to_one_that_leaves(database):
 
 def test_a_search_index_follows_its_table(sqlite):
     sqlite.run(f"""{TABLE} CREATE VIRTUAL TABLE words USING fts5(v); INSERT INTO words (rowid, v) SELECT * FROM t;
+        CREATE TRIGGER came AFTER INSERT ON t BEGIN INSERT INTO words (rowid, v) VALUES (NEW.id, NEW.v); END;
         {on_delete(sqlite, "DELETE FROM words WHERE rowid = OLD.id")}""")
-    sqlite.load({"id": [1], "v": ["a"]})
-    assert sqlite.rows("words") == [("a",)]
+    sqlite.load({"id": [1], "v": ["x"]})
+    assert sqlite.rows("words") == [("x",)]
 
 
 def test_children_that_a_policy_hides_stay(postgres, clerk):

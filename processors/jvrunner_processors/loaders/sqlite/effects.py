@@ -10,6 +10,8 @@ from jvrunner_processors.loaders.database.sql import sql_name, sql_names
 from jvrunner_processors.loaders.sqlite.connection import SQLiteConnection, fold
 from jvrunner_processors.loaders.sqlite.schema import Layout, mentions, triggers_on, unique_keys
 
+_BODY = re.compile(r"\bBEGIN\b.*", re.IGNORECASE | re.DOTALL)
+
 
 @dataclass(frozen=True)
 class KeptRows:
@@ -29,9 +31,13 @@ class KeptRows:
 
 def keep_rows(connection: SQLiteConnection, layout: Layout, new_columns: Collection[str]) -> KeptRows | None:
     """None if its rows can just as well be deleted, or if the new rows have none of its keys."""
-    # What comes before the trigger's body has the event.
-    heads = (re.split(r"\bBEGIN\b", sql, maxsplit=1, flags=re.IGNORECASE)[0] for sql in triggers_on(connection, layout))
-    if not any(mentions(head, "DELETE") for head in heads):
+    on_delete = _triggers(connection, layout, "DELETE")
+    if not on_delete:
+        return None
+    # An index that no trigger updates would keep the old values of an overwritten row.
+    indexes = connection.execute("SELECT name FROM main.sqlite_master WHERE sql LIKE 'CREATE VIRTUAL%'")
+    on_update = _triggers(connection, layout, "UPDATE")
+    if any(mentions(on_delete, name) and not mentions(on_update, name) for (name,) in indexes):
         return None
     key = next((key for key in unique_keys(connection, layout) if set(map(fold, key)) <= set(new_columns)), None)
     if not key:
@@ -74,3 +80,8 @@ def leaving_others_alone(connection: SQLiteConnection, layout: Layout) -> Iterat
     yield
     for number in range(len(guards)):
         connection.execute(f"DROP TRIGGER temp.jvrunner_other_{number}")
+
+
+def _triggers(connection: SQLiteConnection, layout: Layout, event: str) -> str:
+    """The statements of those for `event`, which is named before the body."""
+    return " ".join(sql for sql in triggers_on(connection, layout) if mentions(_BODY.sub("", sql), event))

@@ -95,6 +95,8 @@ class SQLiteTable(Table):
             self._alter(f"ALTER TABLE {self.sql} DROP COLUMN {sql_name(name)}")
 
     def delete_rows(self) -> None:
+        if not self.has_rows():
+            return
         self.kept = effects.keep_rows(self.connection, self.layout, self.staged_columns())
         self._delete(self.kept.lacks_key() if self.kept else None)
 
