@@ -51,6 +51,8 @@ def test_a_rejected_graph(project, published, wired, between):
         ("in.rdf", '<?xml version="1.0"?>\n<html xmlns="http://www.w3.org/1999/xhtml"></html>', "a web page"),
         ("in", "<!DOCTYPE html><p>Sign in", "a web page"),
         ("in.jsonld", '{"error": "expired"}', "not JSON-LD"),
+        ("in.jsonld", "null", "not JSON-LD"),
+        ("in.jsonld", "{ }", "not JSON-LD"),
     ],
 )
 def test_a_file_that_is_no_graph(project, published, name, content, words):

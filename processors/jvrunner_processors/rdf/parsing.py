@@ -71,7 +71,7 @@ def parse(
         for quads in in_batches(parser):
             if watched:
                 _check_absolute(quads)
-            if syntax == "json-ld" and not quads.num_rows and b":" in head and b'"@' not in head:
+            if syntax == "json-ld" and not quads.num_rows and _is_plain_json(head):
                 raise Failure(f"{name} is JSON, but not JSON-LD\n  read it with a jvm:TableExtractor, and map that")
             yield labelled(quads, name, parser.prefixes)
     except (SyntaxError, MemoryError, ValueError) as error:
@@ -155,6 +155,11 @@ def _with_contexts(chunks: Iterator[bytes], contexts: Mapping[str, Path]) -> Ite
         return json.loads(b"".join(guard_json([data])), object_hook=fill)
 
     yield json.dumps(load(b"".join(chunks), ())).encode()
+
+
+def _is_plain_json(head: bytes) -> bool:
+    """Of a document without triples. An empty graph is written as an empty list, or with a keyword."""
+    return b'"@' not in head and b"".join(head.split()) not in (b"", b"[]")
 
 
 def _check_absolute(quads: pa.RecordBatch) -> None:
