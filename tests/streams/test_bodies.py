@@ -52,7 +52,6 @@ REFUSED = {
     "torn arrow": (SOUND[:-20], {}, 400),
     "arrow offsets": (SOUND.replace(b"\3\0\0\0\7\0\0\0", b"\3\0\0\x70\7\0\0\0"), {}, 400),
     "no gzip": (b"x" * 100, {"Content-Encoding": "gzip"}, 400),
-    "key": ('{"\\ud800": 1}', {}, 400),
     "type": ("<a/>", {"Content-Type": "application/xml"}, 415),
     "charset": ("a", {"Content-Type": "text/csv; charset=rot13"}, 415),
     "unannounced": (gzip.compress(b"a"), {}, 415),

@@ -79,3 +79,19 @@ def test_numbers_arrive_whole(project, content, properties, values):
 def test_an_error_in_json_is_not_an_empty_table(project):
     project.write("in", '{"message": "quota exceeded", "errors": []}')
     assert 'no column "n"' in project.failure(chain(NUMBERS, "probe:Collect"))
+
+
+@pytest.mark.parametrize("values", [(None, 5), (5, None), (None, None, "x"), ("x", None)])
+def test_a_column_that_is_all_null_in_one_file_gets_its_type_from_another(project, values):
+    for number, value in enumerate(values):
+        project.write(f"{number}.json", json.dumps([{"n": number, "w": value}]))
+    assert [row["w"] for row in project.table(source("*.json"))] == list(values)
+
+
+def test_a_column_that_is_all_null_fixes_no_type_in_a_database(project):
+    for value in (None, 5):
+        project.write("in.json", json.dumps([{"n": 1, "w": value}]))
+        project.run(
+            chain(source("in.json"), 'jvm:SQLiteLoader ; jvm:file "out.sqlite" ; jvm:table "t" ; jvm:mode "append"')
+        )
+    assert project.sql("SELECT w FROM t") == [(None,), (5,)]

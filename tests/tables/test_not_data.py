@@ -62,11 +62,12 @@ DATA = {
     '{"errors": [{"line": 1, "file": "a"}]}': 1,
     '{"status": "ok", "message": "all is well"}': 1,
 }
+SLIGHT = ["OK", "null", "no healthy upstream", "Sorry, that broke", "Error: no database\nRetry, or call us\n"]
 ANY_COLUMN = RowType((Column("status", ValueType("text"), optional=True),))
 
 
-def count(text, name="answer", **properties):
-    results = TableReading(**properties).read(name, [text.encode()])
+def count(text, name="answer", media_type=None, **properties):
+    results = TableReading(**properties).read(name, [text.encode()], media_type)
     return sum(getattr(result, "num_rows", 0) for result in results)
 
 
@@ -81,6 +82,25 @@ def test_it_is_refused_whatever_the_name_the_format_and_the_columns(text):
 @pytest.mark.parametrize("text", DATA)
 def test_real_data_is_read(text):
     assert count(text) == DATA[text]
+
+
+@pytest.mark.parametrize("text", SLIGHT)
+def test_a_few_words_from_a_server_are_a_table_only_if_someone_says_so(text):
+    for name in ("answer", "answer.csv"):
+        with pytest.raises(Failure, match="looks like a notice"):
+            count(text, name, "text/plain", delimiter=",")
+    assert count(text, media_type="text/csv") == count(text, media_type="text/plain", format="csv") == count(text)
+
+
+def test_small_tables_from_a_server_are_read():
+    for name, text, rows in (
+        ("a.csv", "id,v\n", 0),
+        ("a.csv", "id\n1\n", 1),
+        ("a", "id, v\n1, a\n", 1),
+        ("a", "n\n" * 9, 8),
+    ):
+        assert count(text, name, "text/plain") == rows
+    assert count("status\n", media_type="text/plain", columns=ANY_COLUMN) == 0
 
 
 def test_an_error_beside_an_empty_list_is_no_empty_table():
@@ -100,7 +120,7 @@ def test_a_page_is_known_though_its_first_line_has_been_deleted(project):
 
 
 def test_a_polled_table_outlives_such_answers(project):
-    answers = ["n\n1\n", PAGES[1], json.dumps(ERRORS[0]), PAGES[-1]]
+    answers = ["n\n1\n", PAGES[1], json.dumps(ERRORS[0]), PAGES[-1], *SLIGHT]
     with web_server(lambda _, number: answers[min(number, len(answers)) - 1].encode()) as (url, requests):
         loader = 'jvm:SQLiteLoader ; jvm:file "out.sqlite" ; jvm:table "t" ; jvm:mode "replace"'
         poll = f'jvm:HttpExtractor ; jvm:url "{url}/a.csv" ; jvm:every "10ms"'

@@ -11,6 +11,9 @@ from jvrunner.web import Client, Download, HttpProperties
 from jvrunner_processors.files.poll_receipts import PollReceipts
 from jvrunner_processors.files.polling import Poller
 
+_SHORT_BYTES = 4096
+"""A shorter answer could be a notice in place of the data, which its media type helps to tell."""
+
 
 @dataclass
 class HttpExtractor(HttpProperties, Processor):
@@ -47,6 +50,8 @@ class HttpExtractor(HttpProperties, Processor):
     def _piece(self, download: Download, offset: int, data: bytes) -> dict[str, Any]:
         piece = {"name": download.name, "offset": offset, "data": data}
         if offset == 0:
+            if len(data) < _SHORT_BYTES and download.media_type != "text/csv":
+                piece["media_type"] = download.media_type
             if download.charset not in (None, "utf-8"):
                 piece["charset"] = download.charset
             # It may become the base of IRIs, and so be published.

@@ -22,4 +22,4 @@ class TextFileInterpreter(Processor):
         start = list(islice(messages, 1))
         name, chunks = contents(chain(start, messages))
         encoding = self.encoding or start[0].get("charset") or "utf-8"
-        return with_line_feeds(decoded(name, chunks, encoding), self.line_break)
+        return with_line_feeds(decoded(name, chunks, encoding, start[0].get("media_type")), self.line_break)

@@ -13,6 +13,7 @@ from jvrunner import Failure, Processor, Rejection, counted, did_you_mean, quote
 from jvrunner.formats.conforming import unified
 from jvrunner.formats.pieces import read_chunks, recorded
 from jvrunner.formats.reading import TableReading
+from jvrunner.rows import traced_like
 from jvrunner.web import HttpProperties
 
 
@@ -42,21 +43,21 @@ class TableExtractor(TableReading, HttpProperties, Processor):
         def read(chunks: Iterator[bytes]) -> Iterator[Any]:
             first = next(chunks)  # Only now are the charset, and the name after redirects, known.
             self.encoding = self.encoding or download.charset or "utf-8"
-            return self._read_all([(download.name, recorded(chain([first], chunks), record))])
+            return self._read_all([(download.name, recorded(chain([first], chunks), record))], download.media_type)
 
         async with aclosing(download.chunks()) as chunks:
             await self.pump(read, chunks)
 
-    def _read_all(self, files: Iterable[tuple[str, Iterator[bytes]]]) -> Iterator[Any]:
-        results = ((name, result) for name, chunks in files for result in self._read_one(name, chunks))
+    def _read_all(self, files: Iterable[tuple[str, Iterator[bytes]]], media_type: str | None = None) -> Iterator[Any]:
+        results = ((name, result) for name, chunks in files for result in self._read_one(name, chunks, media_type))
         if self.columns and self.new_columns == "add":
             return unified("the source", (result for _, result in results))
-        return _all_like_the_first(results)
+        return _with_types_of_later_files(_all_like_the_first(results))
 
-    def _read_one(self, name: str, chunks: Iterator[bytes]) -> Iterator[Any]:
+    def _read_one(self, name: str, chunks: Iterator[bytes], media_type: str | None) -> Iterator[Any]:
         """The runner sees only the sum of all files, in which one that is wholly wrong would pass."""
         kept = rejected = 0
-        for result in self.read(name, chunks):
+        for result in self.read(name, chunks, media_type):
             if isinstance(result, Rejection):
                 rejected += result.rows.num_rows
             else:
@@ -75,12 +76,27 @@ def _all_like_the_first(results: Iterable[tuple[str, Any]]) -> Iterator[Any]:
         yield result
 
 
+def _with_types_of_later_files(results: Iterator[Any]) -> Iterator[Any]:
+    for result in results:
+        if not isinstance(result, Rejection):
+            rest = chain([result], results)
+            yield from unified("the source", rest) if pa.null() in result.schema.types else rest
+            return
+        yield result
+
+
 def _like_first(batch: pa.RecordBatch, name: str, first: str, schema: pa.Schema) -> pa.RecordBatch:
-    ours, theirs = ({f"{field.name}: {field.type}" for field in each} for each in (batch.schema, schema))
+    """A column that is all null in one of the files fits any type."""
+    untyped = {field.name for each in (batch.schema, schema) for field in each if field.type == pa.null()}
+    ours, theirs = (
+        {field.name if field.name in untyped else f"{field.name}: {field.type}" for field in each}
+        for each in (batch.schema, schema)
+    )
     if ours != theirs:
         difference = f"{name} has {quoted(sorted(ours - theirs)) or 'less'}, where {first} has"
         raise Failure(f"{difference} {quoted(sorted(theirs - ours)) or 'less'}; choose with jvm:columns")
-    return batch.select(schema.names)
+    columns = {f.name: batch[f.name].cast(f.type) if batch[f.name].type == pa.null() else batch[f.name] for f in schema}
+    return traced_like(pa.record_batch(columns), batch)
 
 
 def matching_files(pattern: Path) -> list[Path]:

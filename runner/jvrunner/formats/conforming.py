@@ -13,7 +13,7 @@ from jvrunner.formats.typed import Typing
 from jvrunner.rows import as_text, at_least_empty, traced_like
 from jvrunner.schema import RowType
 from jvrunner.values.ambiguity import settled
-from jvrunner.values.arrays import is_huge
+from jvrunner.values.arrays import is_huge, only
 from jvrunner.values.cells import Spelling
 from jvrunner.values.spool import Spool
 
@@ -36,20 +36,26 @@ def conformed(
 
     def work(batch: pa.RecordBatch) -> list[Any]:
         seen.update(dict.fromkeys(batch.schema.names))
-        spellings: dict[str, list[pa.Array]] = {}
+        spellings: dict[str, list[tuple[str, pa.Array]]] = {}
         others = {}
         for key, values in zip(batch.schema.names, batch.columns, strict=True):
             if key in declared:
                 continue
             if folded(key) in declared_folded:
-                spellings.setdefault(folded(key), []).append(values)
+                spellings.setdefault(folded(key), []).append((key, values))
             else:
                 others[key] = values
         cells = {}
         for column in declared:
-            found = [batch.column(index) for index in batch.schema.get_all_field_indices(column)]
-            if found := found + spellings.get(folded(column), []):
-                cells[column] = found[0] if len(found) == 1 else pc.coalesce(*map(as_text, found))
+            found = [(column, batch.column(index)) for index in batch.schema.get_all_field_indices(column)]
+            for key, values in found + spellings.get(folded(column), []):
+                if column not in cells:
+                    cells[column] = values
+                    continue
+                # In a record that has both spellings, the second is a column of its own.
+                if (surplus := only(cells[column].is_valid(), values)).null_count < len(surplus):
+                    others[key] = surplus
+                cells[column] = pc.coalesce(as_text(cells[column]), as_text(values))
         return typing.apply(batch, cells, others)
 
     for result in at_least_empty(settled(items, work, typing.ambiguities), typing.schema):
@@ -60,10 +66,10 @@ def conformed(
         require_columns(name, needed, list(seen))
 
 
-def unified(name: str, items: Iterable[Any], *, is_whole: bool = True) -> Iterator[Any]:
+def unified(name: str, items: Iterable[Any]) -> Iterator[Any]:
     """To the columns that any batch has, each with a type that holds all its values, at worst text.
 
-    A column of only nulls is text if the table `is_whole`, and otherwise gets no type yet.
+    A column of only nulls gets no type, so that it fixes none in a target.
     """
     types: dict[str, pa.DataType] = {}
     huge: set[str] = set()
@@ -84,8 +90,6 @@ def unified(name: str, items: Iterable[Any], *, is_whole: bool = True) -> Iterat
                 return
             raise Failure(f"{name} has no records, so only jvm:columns can say what its table is")
         types |= {key: pa.string() for key in huge if types[key] == pa.float64()}
-        if is_whole:
-            types |= {key: pa.string() for key, kind in types.items() if kind == pa.null()}
         for batch in spool.drain():
             found = dict(zip(batch.schema.names, batch.columns, strict=True))
             columns = {key: _as(found.get(key, pa.nulls(len(batch))), kind) for key, kind in types.items()}

@@ -13,7 +13,7 @@ from pyarrow import csv
 from jvrunner import Failure
 from jvrunner.formats.delimiters import SAMPLE_CHARACTERS, find_delimiter
 from jvrunner.formats.error_objects import json_value
-from jvrunner.formats.pages import refuse_page
+from jvrunner.formats.pages import doubted, may_be_a_notice, refuse_page
 from jvrunner.formats.quoting import BadQuote, Quoting
 from jvrunner.formats.sheets import MAX_COLUMNS, letters, padded, sheet
 from jvrunner.formats.text import Piece, WrongEncoding
@@ -51,7 +51,9 @@ def cells(
     delimiter = delimiter or find_delimiter(name, sample, quote, wanted)
     if delimiter == quote:
         raise Failure("jvm:delimiter and jvm:enclosing are the same")
-    yield from _Parser(name, delimiter, quote, escape or quote).parse(chain(first, pieces))
+    batches = _Parser(name, delimiter, quote, escape or quote).parse(chain(first, pieces))
+    is_doubtful = "media_type" in first[0] and may_be_a_notice(name, first[0]["media_type"], sample, delimiter)
+    yield from map(doubted, batches) if is_doubtful else batches
 
 
 class _Parser:

@@ -11,6 +11,7 @@ from itertools import chain, takewhile
 import pyarrow as pa
 
 from jvrunner import Failure, did_you_mean, quoted
+from jvrunner.formats.pages import is_doubted
 from jvrunner.formats.sheets import rows_between
 from jvrunner.rows import source_of
 
@@ -29,6 +30,7 @@ class Layout:
     """The numbers of cells that a row may have."""
     sample: list[Row]
     """The first rows below the header."""
+    may_be_a_notice: bool
 
 
 def folded(name: str) -> str:
@@ -90,7 +92,8 @@ def find_layout(
     has_cells_without_names = any(_filled(row[len(names) :]) for row in sample)
     if not has_cells_without_names and not _filled(names[usual:]):
         widths |= {usual}
-    return Layout(source, header, names, widths, sample), chain(_without_first(seen, top), batches)
+    layout = Layout(source, header, names, widths, sample, any(map(is_doubted, seen)))
+    return layout, chain(_without_first(seen, top), batches)
 
 
 def names_of_all(layout: Layout) -> Mapping[str, int]:

@@ -37,6 +37,11 @@ def interpret(
     declared = row_type.columns if row_type else ()
     needed = [column.name for column in declared if not column.optional]
     layout, batches = find_layout(batches, header, needed, has_titles=has_titles)
+    if layout.may_be_a_notice and not any(not header or positions_of([each.name], layout.names) for each in declared):
+        start = ",".join(layout.header or layout.sample[0])[:100]
+        raise Failure(
+            f'{layout.source} looks like a notice, not a table: "{start}"\n  if it is the data, set jvm:columns'
+        )
     if not row_type or not declared:
         positions = names_of_all(layout)
         row_type = RowType(tuple(Column(name, ValueType("text")) for name in positions))

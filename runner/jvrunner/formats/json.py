@@ -3,10 +3,9 @@
 import json
 import logging
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from decimal import Decimal
-from functools import reduce
+from functools import cache, reduce
 from itertools import chain, islice
 from typing import Any
 
@@ -14,27 +13,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from jvrunner import Failure, Rejection, did_you_mean, quoted
-from jvrunner.channels.text import as_json, scalar_text
-from jvrunner.formats.conforming import NO_KEY
+from jvrunner import Failure, did_you_mean, quoted
 from jvrunner.formats.headers import folded, positions_of
-from jvrunner.formats.message_columns import BEYOND_JSON, members_of, nests_beyond_json, typed_column
+from jvrunner.formats.json_columns import MAX_DEPTH, WITH_DIGITS
+from jvrunner.formats.tabulating import Tabulator
 from jvrunner.rows import traced
 from jvrunner.values.arrays import is_huge
 
 MAX_VALUE_CHARACTERS = 2**28
 """For a record, or a document that is not a list."""
-MAX_DEPTH = 60
 _RECORDS_AT_ONCE = 2**13
 _BLOCK_CHARACTERS = 2**21 - 2**10
 _SPACE = re.compile(r"[ \t\r\n]*")
 _decoder = json.JSONDecoder()
 
-Declared = Mapping[str, str]
-"""The type of each declared column, by its folded name. Empty where none are declared."""
 
-
-def json_lines(name: str, texts: Iterable[str], declared: Declared) -> Iterator[Any]:
+def json_lines(name: str, texts: Iterable[str], tabulator: Tabulator) -> Iterator[Any]:
     """Batches, and rejections of the lines that hold no object."""
     line, rest = 1, ""
     for text in chain(texts, [None]):
@@ -44,37 +38,44 @@ def json_lines(name: str, texts: Iterable[str], declared: Declared) -> Iterator[
             if len(rest) > MAX_VALUE_CHARACTERS:
                 raise Failure(f"{name}:{line}: a line is over {MAX_VALUE_CHARACTERS >> 20} MB")
             if block.strip():
-                yield from _lines(name, block.rstrip(), line, declared)
+                yield from _lines(name, block.rstrip(), line, tabulator)
             line += block.count("\n") + len(end)
 
 
 def json_document(
-    name: str, texts: Iterator[str], path: str | None, wanted: Collection[str] | None, declared: Declared
+    name: str, texts: Iterator[str], path: str | None, wanted: Collection[str] | None, tabulator: Tabulator
 ) -> Iterator[Any]:
     """An object with any of the `wanted` keys, or any object if that is None, is one record."""
     text = next((each for each in texts if each.strip()), "")
     try:
         if text.lstrip().startswith("[") and not path:
-            records = _members(name, text, texts)
-        else:
-            for more in texts:
-                if len(text := text + more) > MAX_VALUE_CHARACTERS:
-                    raise Failure(f"{name} is over {MAX_VALUE_CHARACTERS >> 20} MB, and not a list or JSON Lines")
-            records = iter(_records(name, json.loads(text), path, wanted))
-        yield from batches_of(name, records, declared)
+            places: dict[int, tuple[str, int]] = {}
+            members = _members(name, text, texts, places)
+            yield from batches_of(
+                name, members, tabulator, lambda number: WITH_DIGITS.raw_decode(*places[number % _RECORDS_AT_ONCE])[0]
+            )
+            return
+        for more in texts:
+            if len(text := text + more) > MAX_VALUE_CHARACTERS:
+                raise Failure(f"{name} is over {MAX_VALUE_CHARACTERS >> 20} MB, and not a list or JSON Lines")
+        with_digits = cache(lambda: _records(name, WITH_DIGITS.decode(text), path, wanted))
+        records = _records(name, json.loads(text), path, wanted)
+        yield from batches_of(name, iter(records), tabulator, lambda number: with_digits()[number - 1])
     except (ValueError, RecursionError) as error:
         raise Failure(f"{name} is not valid JSON: {error}") from None
 
 
-def batches_of(name: str, records: Iterator[Any], declared: Declared) -> Iterator[Any]:
+def batches_of(
+    name: str, records: Iterator[Any], tabulator: Tabulator, reread: Callable[[int], Any] | None = None
+) -> Iterator[Any]:
     number = 1
     while some := list(islice(records, _RECORDS_AT_ONCE)):
-        yield from _batch(name, dict(enumerate(some, number)), declared)
+        yield from tabulator.batches(name, dict(enumerate(some, number)), reread)
         number += len(some)
 
 
-def _members(name: str, text: str, texts: Iterator[str]) -> Iterator[Any]:
-    """The members of a list, without ever holding all of it."""
+def _members(name: str, text: str, texts: Iterator[str], places: dict[int, tuple[str, int]]) -> Iterator[Any]:
+    """The members of a list, without ever holding all of it. `places` gets where those of the latest batch begin."""
     position, count = text.index("[") + 1, 0
     while True:
         try:
@@ -85,6 +86,7 @@ def _members(name: str, text: str, texts: Iterator[str]) -> Iterator[Any]:
                 member, end = _decoder.raw_decode(text, start)
                 if text[end := _after_space(text, end)] not in ",]":
                     raise ValueError("expected a comma")
+                places[(count + 1) % _RECORDS_AT_ONCE] = text, start
                 yield member
         except (ValueError, IndexError) as error:
             more = "".join(islice(texts, 1 + (len(text) - position) // _BLOCK_CHARACTERS))
@@ -123,22 +125,34 @@ def _records(name: str, value: Any, path: str | None, wanted: Collection[str] | 
     return value if isinstance(value, list) else [value]
 
 
-def _lines(name: str, block: str, first: int, declared: Declared) -> Iterator[Any]:
+def _lines(name: str, block: str, first: int, tabulator: Tabulator) -> Iterator[Any]:
     batch = _by_arrow(block.encode())
-    if batch is not None and _has_a_declared_value_in_each_row(batch, declared):
+    if batch is not None and _says_it_all(batch, tabulator):
         yield traced(batch, name, first)
         return
     records: dict[int, Any] = {}
-    for number, line in enumerate(block.split("\n"), first):
+    lines = block.split("\n")
+    for number, line in enumerate(lines, first):
         try:
             records[number] = json.loads(line)
         except (ValueError, RecursionError):
             if line.strip():
                 records[number] = line.strip()
-    yield from _batch(name, records, declared)
+    yield from tabulator.batches(name, records, lambda number: WITH_DIGITS.decode(lines[number - first]))
 
 
-def _has_a_declared_value_in_each_row(batch: pa.RecordBatch, declared: Declared) -> bool:
+def _says_it_all(batch: pa.RecordBatch, tabulator: Tabulator) -> bool:
+    """Arrow keeps neither the digits of a number, nor whether a key is null or absent."""
+    for key, values in zip(batch.schema.names, batch.columns, strict=True):
+        base, is_float = tabulator.declared.get(folded(key)), values.type == pa.float64()
+        if is_float and (base == "text" or (base == "integer" and tabulator.are_events)):
+            return False
+        if tabulator.are_events and not base and values.null_count:
+            return False
+    return _has_a_declared_value_in_each_row(batch, tabulator.declared)
+
+
+def _has_a_declared_value_in_each_row(batch: pa.RecordBatch, declared: Collection[str]) -> bool:
     """If not, only the text can tell a key that is null from one that is absent."""
     columns = [batch.column(index) for index, key in enumerate(batch.schema.names) if folded(key) in declared]
     if not declared or any(not column.null_count for column in columns):
@@ -172,76 +186,6 @@ def _by_arrow(block: bytes) -> pa.RecordBatch | None:
     return None
 
 
-def _batch(name: str, numbered: dict[int, Any], declared: Declared) -> Iterator[Any]:
-    """A batch of the objects among the values, which come by their lines, and a rejection of the others."""
-    if others := {number: each for number, each in numbered.items() if type(each) is not dict}:
-        rows = pa.record_batch({"": [_text(each) or "null" for each in others.values()]})
-        yield Rejection(traced(rows, name, pa.array(others.keys())), "is not a JSON object")
-        numbered = {number: each for number, each in numbered.items() if number not in others}
-    keys = dict.fromkeys(chain.from_iterable(numbered.values()))
-    known = {key for key in keys if folded(key) in declared}
-    if declared and any(map(known.isdisjoint, numbered.values())):
-        foreign = {number: each for number, each in numbered.items() if known.isdisjoint(each)}
-        rows = _table(name, foreign, dict.fromkeys(chain.from_iterable(foreign.values())), {})
-        yield Rejection(rows, pa.array(map(_none_declared, foreign.values())))
-        numbered = {number: each for number, each in numbered.items() if number not in foreign}
-        keys = dict.fromkeys(chain.from_iterable(numbered.values()))
-    if numbered:
-        yield _table(name, numbered, keys, declared)
-
-
-def _none_declared(record: dict[str, Any]) -> str:
-    keys = quoted(key[:60] for key in islice(record, 5))
-    return f"has none of the declared keys, only {keys}" if record else "has none of the declared keys"
-
-
-def _table(name: str, numbered: dict[int, Any], keys: Collection[str], declared: Declared) -> pa.RecordBatch:
-    records, columns = list(numbered.values()), {}
-    for key in keys or [NO_KEY]:
-        is_numeric = declared.get(folded(key)) in ("integer", "decimal")
-        columns[key] = _column([record.get(key) for record in records], is_numeric)
-    first, last = next(iter(numbered)), next(reversed(numbered))
-    lines = first if last - first + 1 == len(numbered) else pa.array(numbered.keys())
-    return traced(pa.RecordBatch.from_arrays(list(columns.values()), list(columns)), name, lines)
-
-
-def _column(values: list[Any], numeric: bool) -> pa.Array:
-    """Text, if the values have no one type."""
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds & BEYOND_JSON:
-        if (typed := typed_column(values)) is not None:
-            return typed
-    elif len(kinds) < 2 or kinds == {int, float}:
-        with suppress(pa.ArrowException, OverflowError, UnicodeError):
-            if not kinds & {list, dict} or (max(map(_depth, values)) < MAX_DEPTH and not nests_beyond_json(values)):
-                return pa.array(values)
-    if numeric:
-        # In a column with text like "1,5", the number 1.234 would be read as 1234. Written as 1.2340, it cannot be.
-        values = [f"{each}0" if _has_three_decimals(each) else each for each in values]
-    return pa.array(map(_text, values), pa.string())
-
-
-def _has_three_decimals(value: object) -> bool:
-    return type(value) in (float, Decimal) and re.fullmatch(r"-?\d+\.\d{3}", str(value)) is not None
-
-
 def _is_list_of_objects(value: Any) -> bool:
     """An empty list does not count: it could be the "errors" of an answer that has no data."""
     return isinstance(value, list) and len(value) > 0 and all(type(member) is dict for member in value)
-
-
-def _depth(value: Any) -> int:
-    level, depth = [value], 0
-    while level := members_of(level):
-        depth += 1
-    return depth
-
-
-def _text(value: Any) -> str | None:
-    if value is None:
-        return None
-    if isinstance(value, list | dict):
-        text = as_json(value, compact=True)
-    else:
-        text = json.dumps(value) if isinstance(value, int | float) else scalar_text(value)
-    return text.encode(errors="backslashreplace").decode()

@@ -3,6 +3,8 @@
 import re
 from http import HTTPStatus
 
+import pyarrow as pa
+
 from jvrunner import Failure
 
 _DOCUMENT = re.compile(
@@ -29,6 +31,9 @@ _APOLOGY = re.compile(
 )
 _DELIMITER = re.compile(r"[,;](?! )|[\t|]")
 _NOTICE_CHARACTERS = 1000
+_NOTICE_LINES = 5
+_TABLE_TYPE = re.compile("csv|separated-values|ms-excel")
+_DOUBTED = b"jvrunner.doubted"
 
 
 def refuse_page(name: str, start: str) -> None:
@@ -38,6 +43,33 @@ def refuse_page(name: str, start: str) -> None:
         raise Failure(f"{name} is a web page or XML, not a table")
     if len(start) < _NOTICE_CHARACTERS and _is_notice([line.strip() for line in start.splitlines() if line.strip()]):
         raise Failure(f'{name} is a notice, not a table: "{start.splitlines()[0][:100]}"')
+
+
+def may_be_a_notice(name: str, media_type: str, text: str, delimiter: str) -> bool:
+    """Whether an answer is too slight to show that it is a table: it has no rows, or a few of one column.
+
+    A name like a.csv counts for little, since a proxy's error comes from the same address.
+    """
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if _TABLE_TYPE.search(media_type) or len(lines) > _NOTICE_LINES:
+        return False
+    is_named_csv = name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+    # Prose has a space after each comma, and seldom as many commas in each line.
+    has_columns = delimiter in lines[0].replace(", ", "").replace("; ", "")
+    if len(lines) == 1:
+        return not (is_named_csv and has_columns)
+    if has_columns or (delimiter in lines[0] and len({line.count(delimiter) for line in lines}) == 1):
+        return False
+    return not is_named_csv or " " in lines[0]
+
+
+def doubted(sheet: pa.RecordBatch) -> pa.RecordBatch:
+    """Marks cells that `may_be_a_notice`, for the step that knows whether the pipeline expects such a table."""
+    return sheet.replace_schema_metadata({**sheet.schema.metadata, _DOUBTED: b""})
+
+
+def is_doubted(sheet: pa.RecordBatch) -> bool:
+    return _DOUBTED in (sheet.schema.metadata or {})
 
 
 def _is_part_of_a_page(start: str) -> bool:

@@ -1,6 +1,7 @@
 """Files as they travel on channels: messages `{name, offset, data}`, of which the first has offset 0.
 
-The first piece of a download may also have its `charset`, and a `url` where the name leaves some of that out.
+The first piece of a download may also have its `charset`, a `url` where the name leaves some of that out, and if it is
+short and not `text/csv` its `media_type`.
 """
 
 import io

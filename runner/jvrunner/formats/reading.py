@@ -55,8 +55,11 @@ class TableReading:
     """Whether the data is a few events: a JSON object is one record, a key may be absent, and CSV has no titles."""
     ignored_columns: set[str] = field(default_factory=set)
 
-    def read(self, name: str, chunks: Iterable[bytes]) -> Iterator[Any]:
-        """Record batches and `Rejection`s. Raises `Failure` for a file that cannot be read as a whole."""
+    def read(self, name: str, chunks: Iterable[bytes], media_type: str | None = None) -> Iterator[Any]:
+        """Record batches and `Rejection`s. Raises `Failure` for a file that cannot be read as a whole.
+
+        Only a download has a `media_type`.
+        """
         start, chunks = peek(iter(chunks), _PEEKED_BYTES)
         if start.startswith(b"\x1f\x8b"):
             start, chunks = peek(gunzipped(name, chunks), _PEEKED_BYTES)
@@ -76,7 +79,8 @@ class TableReading:
             case _:
                 delimiter = self.delimiter or ("\t" if kind == "tsv" else None)
                 wanted = [folded(each) for each in self._needed()] if self.header else []
-                sheet = cells(decoded(name, chunks, self.encoding), delimiter, self.enclosing, self.escape, wanted)
+                text = decoded(name, chunks, self.encoding, None if self.format else media_type)
+                sheet = cells(text, delimiter, self.enclosing, self.escape, wanted)
         sheet = sheet if self.events else _ahead(sheet)
         spelling, new_columns = self._spelling(), self._new_columns()
         return interpret(
@@ -93,8 +97,9 @@ class TableReading:
     def tabulate(self, messages: Iterator[Any]) -> Iterator[Any]:
         """Like `read`, for messages that are dicts."""
         from jvrunner.formats.json import batches_of
+        from jvrunner.formats.tabulating import Tabulator
 
-        items = batches_of("the messages", messages, self._declared())
+        items = batches_of("the messages", messages, Tabulator(self._declared()))
         if self.columns and self.events and self.new_columns == "ignore":
             items = without_misspelt(items, self._needed(), self.columns.bases(), any_case=True)
         return self._one_table("the messages", items)
@@ -113,18 +118,20 @@ class TableReading:
         results = self.conform(name, items)
         if self._declared() and self.new_columns != "add":
             return results
-        return unified(name, results, is_whole=not self.events)
+        return unified(name, results)
 
     def _json(self, name: str, chunks: Iterator[bytes], has_lines: bool) -> Iterator[Any]:
         from jvrunner.formats.json import json_document, json_lines
+        from jvrunner.formats.tabulating import Tabulator
 
         texts = (piece["text"] for piece in decoded(name, chunks, self.encoding))
         wanted = None if self.events else self._needed()
+        tabulator = Tabulator(self._declared(), self.events)
         if has_lines:
-            items = json_lines(name, texts, self._declared())
+            items = json_lines(name, texts, tabulator)
         else:
-            items = json_document(name, texts, self.records, wanted, self._declared())
-        return self._one_table(name, items if self.events else _ahead(items))
+            items = json_document(name, texts, self.records, wanted, tabulator)
+        return self.conform(name, items) if self.events else self._one_table(name, _ahead(items))
 
     def _declared(self) -> dict[str, str]:
         bases = self.columns.bases() if self.columns else {}

@@ -20,7 +20,9 @@ class WrongEncoding(Failure):
         """The message without its hint at jvm:encoding, for those who cannot set that."""
 
 
-def decoded(name: str, chunks: Iterable[bytes], encoding: str) -> Iterator[Piece]:
+def decoded(name: str, chunks: Iterable[bytes], encoding: str, media_type: str | None = None) -> Iterator[Piece]:
+    """The first piece has the `media_type`, which is that of a download."""
+    served = {} if media_type is None else {"media_type": media_type}
     decoder = codecs.getincrementaldecoder(encoding)()
     offset, at_start = 0, True
     for chunk in chain(filter(None, chunks), [b""]):
@@ -31,7 +33,7 @@ def decoded(name: str, chunks: Iterable[bytes], encoding: str) -> Iterator[Piece
             hint = 'set jvm:encoding to what it was saved as, like "cp1252" or "utf-16"'
             raise WrongEncoding(f"{name} is not {encoding} text: {_place(error, offset)}", hint) from None
         if at_start and (text or not chunk):
-            yield {"name": name, "line": 1, "text": text.removeprefix("\ufeff")}
+            yield {"name": name, "line": 1, "text": text.removeprefix("\ufeff"), **served}
             at_start = False
         elif text:
             yield {"name": name, "line": None, "text": text}
@@ -39,7 +41,7 @@ def decoded(name: str, chunks: Iterable[bytes], encoding: str) -> Iterator[Piece
 
 def text_pieces(messages: Iterable[Any]) -> Iterator[Piece]:
     for message in messages:
-        if not (isinstance(message, dict) and message.keys() == {"name", "line", "text"}):
+        if not (isinstance(message, dict) and message.keys() >= {"name", "line", "text"}):
             raise Failure(f"it reads pieces of text, {{name, line, text}}, but got a {type(message).__name__}")
         yield message
 

@@ -31,6 +31,7 @@ class Download:
         self._conditions: Mapping[str, str] = {}
         self.charset: str | None = None
         """The encoding of the text, if the answer names one."""
+        self.media_type = ""
         self.unchanged = False
         """Whether the earlier download still holds. There are then no chunks."""
 
@@ -67,7 +68,7 @@ class Download:
             if self.unchanged:
                 return
             self._check(answer)
-            self._conditions = answer.conditions()
+            self._conditions, self.media_type = answer.conditions(), answer.media_type
             is_empty = True
             async for chunk in decoded(response):
                 if chunk and is_empty:

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from jvrunner import Failure, Rejection
 from jvrunner.formats.faults import Faults
-from jvrunner.rows import traced_like
+from jvrunner.rows import numbers_in_text, traced_like
+from jvrunner.values.arrays import matching, only
 from jvrunner_processors.lake.store.columns import EMPTY_LISTS, in_words
 from jvrunner_processors.lake.store.conversion import common_type, converted, lists_with
 from jvrunner_processors.lake.store.rules import Rules
@@ -25,7 +27,8 @@ class Fitting:
 
     def split(self, batch: pa.RecordBatch) -> tuple[pa.RecordBatch, list[Rejection]]:
         """The rows that fit, each column in the type that it is to have, and the others."""
-        if batch.schema.equals(self.schema) and not self._rules.restricts_nulls:
+        numbers = numbers_in_text(batch)
+        if batch.schema.equals(self.schema) and not (self._rules.restricts_nulls or numbers):
             return batch, []
         faults = Faults(batch)
         self._check_nulls(batch, faults)
@@ -39,7 +42,8 @@ class Fitting:
                 continue
             if name.lower() in spellings or not _is_blank(faults.blanked(values)):
                 spellings[name.lower()] = name
-                columns[name] = self._in_common_type(name, values, faults)
+                unmixed = self._unmixed(name, values, numbers[name], faults) if name in numbers else values
+                columns[name] = self._in_common_type(name, unmixed, faults)
         *rejections, rows = faults.split(traced_like(pa.record_batch(columns), batch))
         return (self._narrowed(rows) if rejections else rows), rejections
 
@@ -69,6 +73,18 @@ class Fitting:
             return False
         self.schema = pa.schema(fields.values())
         return True
+
+    def _unmixed(self, name: str, text: pa.Array, is_number: pa.Array, faults: Faults) -> pa.Array:
+        """The numbers or the other values, as the column takes them. A new one follows its first value."""
+        is_number = pc.and_(is_number, matching(text, r"-?\d+(\.\d+)?(e[+-]?\d+)?"))
+        stored = self._type_of(name)
+        takes_text = stored == pa.string() if stored else not is_number.filter(text.is_valid())[0].as_py()
+        if takes_text:
+            faults.add(is_number, "is text so far, but now arrives as a number", name, text)
+            return text
+        faults.add(pc.and_not(text.is_valid(), is_number), "is not a number, as other values in it are", name, text)
+        digits = only(is_number, text)
+        return digits.cast(pa.float64() if matching(digits, ".*[.e].*").true_count else pa.int64())
 
     def _in_common_type(self, name: str, values: pa.Array, faults: Faults) -> pa.Array:
         if (stored := self._type_of(name)) in (None, values.type):

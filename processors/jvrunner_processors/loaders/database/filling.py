@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from jvrunner_processors.loaders.database.columns import admit, new_types, without_idle_columns
 from jvrunner_processors.loaders.database.load import Load
 from jvrunner_processors.loaders.database.rows import Faults, Rows, untyped_where_emptied
+from jvrunner_processors.loaders.database.sparse import by_shape
 from jvrunner_processors.loaders.database.table import Inserter, Table
 
 PIECE_ROWS = 500
@@ -22,7 +23,7 @@ def fill(table: Table, load: Load) -> Faults:
     numbered = None if load.settings.key else table.numbered_column()
     if numbered and _lacks_some_numbers(table, load, numbered):
         return retry(table, load, _store(table, load, _unnumbered_last(table, load, numbered)))
-    if len(load.schemas) == 1 and table.takes_in_bulk(load) and _fill_in_bulk(table, load):
+    if len(load.schemas) == 1 and not load.absent and table.takes_in_bulk(load) and _fill_in_bulk(table, load):
         return Faults()
     return retry(table, load, _store(table, load, load.chunks()))
 
@@ -81,7 +82,7 @@ def _faulty(load: Load, faults: Faults, backwards: bool) -> Iterator[Rows]:
 
 def _store(table: Table, load: Load, chunks: Iterable[Rows]) -> Faults:
     faults = Faults()
-    for chunk in chunks:
+    for chunk in (part for whole in chunks for part in by_shape(table, load, whole)):
         rows = admit(table, load.settings, chunk, faults)
         while rows is not None:
             rows = _store_chunk(table, load, rows, faults)

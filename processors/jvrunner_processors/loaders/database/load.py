@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from jvrunner import size_of
+from jvrunner.rows import absent_keys
 from jvrunner.values.spool import Spool
 from jvrunner_processors.loaders.database.rows import Rows
 
@@ -31,6 +32,8 @@ class Load:
         self.schemas: list[pa.Schema] = []
         """One for each run of like batches. Empty while nothing is staged, not even a table without rows."""
         self.count = 0
+        self.absent: dict[int, frozenset[str]] = {}
+        """The columns that a row's record lacked, by its number."""
         self._held: list[pa.RecordBatch] = []
         self._held_bytes = 0
         self._spool = Spool()
@@ -38,11 +41,12 @@ class Load:
     @property
     def is_bulk(self) -> bool:
         """Whether it is large, and all of one schema."""
-        return bool(self._spool) and len(self.schemas) == 1
+        return bool(self._spool) and len(self.schemas) == 1 and not self.absent
 
     def add(self, batch: pa.RecordBatch) -> None:
         if not self.schemas or not self.schemas[-1].equals(batch.schema):
             self.schemas.append(batch.schema.remove_metadata())
+        self.absent.update(enumerate(absent_keys(batch), self.count))
         self.count += batch.num_rows
         self._held.append(batch)
         self._held_bytes += size_of(batch)
@@ -69,7 +73,7 @@ class Load:
         self._spool.close()
         self._spool = Spool()
         self._held, self._held_bytes = [], 0
-        self.schemas, self.count = [], 0
+        self.schemas, self.count, self.absent = [], 0, {}
 
     def _groups(self) -> Iterator[list[pa.RecordBatch]]:
         group: list[pa.RecordBatch] = []
