@@ -14,7 +14,7 @@ from jvrunner_processors.streams.delivery import Delivery
 from jvrunner_processors.streams.health import Health
 from lake.lakes import READINGS, ingest, load
 from project import eventually
-from streams.senders import CRASH, REFUSED, SHELF, reading, shelf, shelved, values
+from streams.senders import CRASH, SHELF, reading, shelf, shelved, values
 
 
 def health(source):
@@ -96,9 +96,10 @@ async def test_after_an_outage_a_request_waits_only_so_long_and_is_then_never_se
 
 
 def test_a_failure_that_is_no_outage_shows_in_health_until_the_next_commit(project):
-    source = ingest(project, READINGS, SHELF)
-    for value, statuses in ((REFUSED, (422, 200)), (CRASH, (503, 503)), (1, (200, 200))):
-        assert (source.post(reading(value)).status, health(source)) == statuses
+    source = ingest(project, READINGS, shelf("folder/shelf"))
+    assert (source.post(reading(1)).status, health(source)) == (503, 503)
+    project.write("folder/shelf", "")
+    assert (source.post(reading(2)).status, health(source)) == (200, 200)
 
 
 def test_the_summary_counts_each_request_that_got_503_once(project):

@@ -89,7 +89,7 @@ class Dispatcher:
         else:
             for delivery in deliveries:
                 _answer_failure(delivery, failure)
-            if any(each.failure for each in deliveries):
+            if failure.in_target:
                 self._health.failed(FAILED)
 
     async def _transact(self, deliveries: list[Delivery]) -> None:

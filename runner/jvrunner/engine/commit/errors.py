@@ -33,6 +33,8 @@ class TransactionFailed(Failure):
         """Whether a processor refused what was sent, so that sending the same again cannot help."""
         self.maybe_stored = maybe_stored
         """Whether some target has it, or may have. Only its receipts then keep a second try from doubling it."""
+        self.in_target = False
+        """Whether a target failed rather than a processor, so that other inputs may well fail too."""
         self.rejections: list[Any] = []
         """As in a `Review`, for bad input: what had been rejected by then."""
 

@@ -132,6 +132,7 @@ class StreamGroup:
             await self._answer(source, Review(is_skipped=True))
             return None
         failed = TransactionFailed(str(failure), unavailable, bad_input, commit.maybe_stored)
+        failed.in_target = failure.in_target
         failed.rejections = [batch for report in reports.values() for batch in report.rejections]
         return failed
 
