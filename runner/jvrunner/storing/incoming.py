@@ -13,17 +13,25 @@ __all__ = ["aligned", "require_table", "tables", "unaligned"]
 
 
 async def tables(reader: Reader) -> AsyncIterator[pa.Table]:
-    """The batches that have arrived in `reader`, as tables with the schema of the first batch."""
+    """The batches that have arrived in `reader`, as tables of one schema. A column with no type by then is text."""
+    schema = None
     async for batches in aligned(reader):
-        yield pa.Table.from_batches(batches).replace_schema_metadata(None)
+        schema = schema or pa.schema(
+            (f.name, pa.string() if f.type == pa.null() else f.type) for f in batches[0].schema
+        )
+        yield pa.Table.from_batches([_cast(batch, schema) for batch in batches]).replace_schema_metadata(None)
 
 
 async def aligned(reader: Reader) -> AsyncIterator[list[pa.RecordBatch]]:
-    """Batches that still have their origins. Merged tables may order their columns differently."""
+    """Batches that still have their origins. Merged tables may order their columns differently.
+
+    A column of nothing but nulls takes the first type that a later batch gives it.
+    """
     schema = None
     async for messages in reader.batches():
         batches = list(checked(messages, "table"))
-        schema = schema or _loadable(batches[0].schema)
+        for batch in batches:
+            schema = _refined(schema, batch.schema) if schema else _loadable(batch.schema)
         yield [_cast(batch, schema) for batch in batches]
 
 
@@ -44,6 +52,13 @@ def _loadable(schema: pa.Schema) -> pa.Schema:
     if twice := sorted({name for name in schema.names if len(schema.get_all_field_indices(name)) > 1}):
         raise Failure(f"the table has several columns named {quoted(twice)}")
     return pa.schema((f.name, f.type.value_type if pa.types.is_dictionary(f.type) else f.type) for f in schema)
+
+
+def _refined(schema: pa.Schema, later: pa.Schema) -> pa.Schema:
+    if pa.null() not in schema.types:
+        return schema
+    typed = {field.name: field for field in _loadable(later)}
+    return pa.schema(typed.get(field.name, field) if field.type == pa.null() else field for field in schema)
 
 
 def _cast(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:

@@ -7,6 +7,8 @@ import pyarrow as pa
 
 from jvrunner.engine.commit.staging import StagedFile
 
+__all__ = ["TextFile"]
+
 _GZIP = 16 + zlib.MAX_WBITS
 
 
