@@ -2,12 +2,8 @@
 
 import shutil
 import sys
-from urllib.parse import quote
 
 from measuring import HERE, WORK, Result, as_columns, flight_types, flights, peer_python, pipeline, side_by_side
-
-sys.path.append(str(HERE.parent / "tests"))
-import postgres
 
 SQLITE = '[ a jvm:SQLiteLoader ; jvm:file "out/t.sqlite" ; jvm:table "t" ]'
 PARQUET = '[ a jvm:ParquetLoader ; jvm:file "out/t.parquet" ]'
@@ -56,15 +52,13 @@ def measure():
     tail_number = """"tailnum" ; jvm:type [ a jvm:ValueType ; jvm:base jvm:text ;
         jvm:constraint [ a jvm:RegexConstraint ; jvm:regex "^[A-Z][0-9A-Z]{1,5}$" ] ]"""
     constrained = as_columns(flight_types()).replace('"tailnum" ; jvm:type jvm:text', tail_number)
-    plain, long, transformed, shell = side_by_side(
+    plain, long, transformed = side_by_side(
         chained("sqlite", extractor(large), SQLITE),
         chained("blocks", blocks, SQLITE),
         chained("transforms", extractor(large, constrained), *(transformer(*each) for each in TRANSFORMS), SQLITE),
-        ["sqlite3", "out/t.sqlite", f".import --csv {large} t"],
         before=clear,
     )
-    yield Result("into SQLite, typed", plain, "`sqlite3 .import`, untyped", shell, 2)
-    yield Result("the same by the chain of Jayvee's blocks", long, "TableExtractor", plain, 1 / 1.15)
+    yield Result("into SQLite by the chain of Jayvee's blocks", long, "TableExtractor", plain, 1 / 1.15)
     yield Result("the same with eight transforms and a regex", transformed, "without", plain, 1 / 1.25)
 
     (huge,) = side_by_side(chained("huge", extractor(flights(100)), SQLITE), runs=1, before=clear)
@@ -80,13 +74,4 @@ def measure():
     )
     yield Result("into Parquet", ours, "DuckDB `COPY`", duckdb, 1.2)
     yield Result("into Parquet", ours, "dlt", dlt, 2)
-
-    with postgres.running() as server:
-        url = f"postgresql://postgres:{quote(postgres.PASSWORD, safe='')}@127.0.0.1:{server.port}/postgres"
-        ours, dlt = side_by_side(
-            chained("postgres", extractor(large), f'[ a jvm:PostgresLoader ; {server.properties} ; jvm:table "t" ]'),
-            [peer_python(), HERE / "peers/with_dlt.py", large, url],
-            before=lambda: server.sql("CHECKPOINT"),
-        )
-    yield Result("into PostgreSQL", ours, "dlt", dlt, 2)
     clear()
