@@ -1,0 +1,1 @@
+"""Runs the pipelines and processors of RDF-Connect, on its own runners."""

@@ -1,0 +1,43 @@
+"""What a run needs to know of an RDF-Connect processor, as plain values that any host can be sent.
+
+Each such processor is a step whose one argument, `instance`, is an `Instance`. Secrets among its values are among the
+pipeline's, so they are masked wherever those are.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Instances with equal runners can share a process. Replicas never do, since each has a host of its own."""
+
+    iri: str
+    name: str
+    """What messages call it, like "rdfc:NodeRunner"."""
+    command: str
+    """A line for the shell, which lacks the address and the IRI."""
+    folder: Path
+    """Where the command runs: the pipeline's folder."""
+    pipeline: str = field(repr=False)
+    """The statements that it is sent, as Turtle, with variables filled in and a channel at each port in use."""
+
+
+@dataclass(frozen=True)
+class Instance:
+    """One use of a processor.
+
+    Its readers and writers map the name of a port of the step to the IRI by which the runner knows that channel. They
+    hold the ports that the processor is given, and no others. Nothing need read a writer. No two readers of a pipeline
+    have the same IRI, and no two writers, but a reader may have that of the writer that feeds it.
+    """
+
+    runner: Runner
+    iri: str
+    config: str
+    """JSON that tells the runner where the code is."""
+    arguments: str = field(repr=False)
+    """JSON."""
+    readers: Mapping[str, str]
+    writers: Mapping[str, str]
