@@ -7,10 +7,11 @@ import json
 import random
 
 import duckdb
+
 from measuring import WORK
 
 CITIES = ["Gent", "Köln", "São Paulo", "Erlangen", "Malmö"]
-SYLLABLES = "an be ch der ei für ge grö hä in keit lich mü ne ße sch ta über ung ver wa zu".split()
+SYLLABLES = "an be ch der ei für ge grö hä in keit lich mü ne ße sch ta über ung ver wa zu"
 
 
 def written(name, rows, query, delimiter=","):
@@ -46,7 +47,7 @@ def bookings(share=1):
 def reviews(share=1):
     """Quoted prose with umlauts, commas, quotes and line breaks."""
     rng = random.Random(1)
-    words = ["".join(rng.choices(SYLLABLES, k=rng.randint(1, 4))) for _ in range(5000)]
+    words = ["".join(rng.choices(SYLLABLES.split(), k=rng.randint(1, 4))) for _ in range(5000)]
     words = [rng.choices(["{}", "{},", "{}.", "{}.\n", '"{}"'], [84, 7, 5, 3, 1])[0].format(word) for word in words]
     listed = ", ".join(f"'{word}'" for word in words)
     query = f"""SELECT i AS id, 'Kunde ' || draw(i, 0, 50000) AS author, 1 + draw(i, 1, 5) AS stars,
