@@ -137,7 +137,7 @@ def test_validate_imports_no_processor_and_no_heavy_library():
     loaded = subprocess.check_output([sys.executable, "-c", code, ROOT / "pipelines/weather.ttl"], text=True).split()
     of_tables = {name.removeprefix("jvrunner_processors.tables.") for name in loaded if "_processors.tables." in name}
     assert of_tables <= {"checks", "api", "api.check", "folders", "folders.check"}
-    assert not {"pyarrow", "aiohttp", "duckdb", "rich"} & set(loaded)
+    assert not {"pyarrow", "aiohttp", "duckdb", "rich", "pyshacl"} & set(loaded)
 
 
 def test_a_run_on_csv_imports_no_parser_of_json(tmp_path):

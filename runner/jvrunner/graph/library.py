@@ -53,7 +53,12 @@ def built_in_terms() -> Sequence[Node]:
 
 
 def is_built_in(origin: Origin) -> bool:
-    return origin.library and origin.folder.is_relative_to(BUILT_IN)
+    return origin.library and _has_built_ins(origin.folder)
+
+
+@lru_cache(maxsize=256)
+def _has_built_ins(folder: Path) -> bool:
+    return folder.is_relative_to(BUILT_IN)
 
 
 def load_library(description: Description, *, everything: bool = False) -> None:

@@ -7,7 +7,7 @@ from jvrunner.graph.catalog import Catalog
 from jvrunner.graph.description import Description
 from jvrunner.graph.library import has_plugins
 from jvrunner.validation.extras import check_extras
-from jvrunner.validation.shacl import run_shacl
+from jvrunner.validation.quick import surely_conforms
 from jvrunner.validation.shapes import derive_default_shapes, derive_shapes
 from jvrunner.validation.wiring import check_wiring
 
@@ -23,7 +23,11 @@ def validate_graph(description: Description, catalog: Catalog) -> tuple[Graph, l
         derive_default_shapes(description, catalog)
     derive_shapes(description, catalog)
     before = len(description.diagnostics)
-    report = run_shacl(description, catalog)
+    report = Graph()
+    if not surely_conforms(description):
+        from jvrunner.validation.shacl import run_shacl
+
+        report = run_shacl(description, catalog)
     from_shacl = description.diagnostics[before:]
     check_wiring(description, catalog)
     check_extras(description, catalog)
