@@ -1,6 +1,7 @@
 """Proves in a quarter of pySHACL's time that a graph has no fault for pySHACL to find."""
 
-from rdflib import SH
+from rdflib import SH, Literal, URIRef
+from rdflib.term import Node
 
 from jvrunner.graph.description import Description
 from jvrunner.graph.library import is_built_in
@@ -10,11 +11,10 @@ _RESPELT = {rb"\\Z": rb"\\z", rb"\\w": rb"[\\p{L}\\p{N}_]", rb"\\W": rb"[^\\p{L}
 
 
 def surely_conforms(description: Description) -> bool:
-    """Only for the built-in shapes, since this engine passes over a malformed shape that pySHACL refuses."""
-    shacl = str(SH)
-    origins = [origin for _, predicate, _, origin in description.statements() if str(predicate).startswith(shacl)]
-    if not all(map(is_built_in, origins)):
-        return False
+    """Only for built-in and plain shapes, since this engine passes over a malformed one that pySHACL refuses."""
+    for shape, predicate, value, origin in description.statements():
+        if not is_built_in(origin) and not _is_plain(description, shape, predicate, value):
+            return False
     import shifty
 
     try:
@@ -23,6 +23,20 @@ def surely_conforms(description: Description) -> bool:
     except Exception:  # Our Turtle reader takes terms that N-Triples cannot spell. rdflib raises a bare Exception.
         return False
     return result.conforms
+
+
+def _is_plain(description: Description, shape: Node, predicate: Node, value: Node) -> bool:
+    if not str(predicate).startswith(str(SH)):
+        return True
+    is_single = len(description.values(shape, predicate)) == 1
+    if predicate in (SH.path, SH.datatype):
+        return is_single and isinstance(value, URIRef)
+    if predicate in (SH.minCount, SH.maxCount):
+        has_path = description.value(shape, SH.path) is not None
+        return is_single and has_path and value in (Literal(0), Literal(1))
+    if predicate == SH.property:
+        return description.value(value, SH.path) is not None
+    return predicate in (SH.targetClass, SH.targetNode, SH.name, SH.description, SH.defaultValue)
 
 
 def in_rust(shapes: bytes) -> bytes:
