@@ -9,6 +9,7 @@ from jvrunner.channels.writer import Writer
 from jvrunner.diagnostics import Diagnostic, Failure, InvalidPipeline, counted, did_you_mean, quoted, shown_path
 from jvrunner.engine.buckets import Bucket
 from jvrunner.engine.children import child_process, how_it_ended
+from jvrunner.engine.commit.books import Books
 from jvrunner.engine.commit.errors import Fatal, NotCommitted, TransactionFailed, Unavailable
 from jvrunner.engine.commit.receipts import KEPT_RECEIPTS, Receipts
 from jvrunner.engine.commit.staging import StagedFile, Staging, locked, sync
@@ -22,6 +23,7 @@ from jvrunner.engine.summary import RunFailed, Summary, Tally, Written
 
 __all__ = [
     "KEPT_RECEIPTS",
+    "Books",
     "BrokenChannel",
     "Bucket",
     "Destination",

@@ -11,8 +11,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from jvrunner import Unavailable, sync
-from jvrunner.storing.books import Books
+from jvrunner import Books, Unavailable, sync
 from jvrunner_processors.loaders.parquet_folder.parts import parts_in
 
 _NAME = ".jvrunner-ledger.sqlite"

@@ -10,8 +10,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from jvrunner import Receipts, shown_path
-from jvrunner.storing.books import Books
+from jvrunner import Books, Receipts, shown_path
 from jvrunner_processors.rdf.ldes.cutting import rows_of
 from jvrunner_processors.rdf.ldes.entries import digest_of
 from jvrunner_processors.rdf.ldes.page import MEMBER

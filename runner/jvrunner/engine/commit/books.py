@@ -1,12 +1,14 @@
 """Receipts and states in SQLite, for a target that has no tables of its own."""
 
 import json
-import sqlite3
 from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
 
 from jvrunner.engine.commit.receipts import KEPT_RECEIPTS
+from jvrunner.engine.commit.state import Changes
 
-__all__ = ["Books"]
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 # Keys and values are JSON, since SQLite's text cannot hold every string.
 # At the default level a power cut can bring back the journal, and so undo the last commit.
@@ -21,7 +23,7 @@ _TABLES = """
 class Books:
     """It begins a transaction, and makes its tables and the caller's `own_tables` in that. It never commits."""
 
-    def __init__(self, database: sqlite3.Connection, own_tables: str = "") -> None:
+    def __init__(self, database: "Connection", own_tables: str = "") -> None:
         self._database = database
         database.executescript(_TABLES + own_tables)
 
@@ -37,7 +39,7 @@ class Books:
     def has_state(self) -> bool:
         return bool(self._read("SELECT key, value FROM states LIMIT 1"))
 
-    def add(self, source: str, receipts: Mapping[str, str], states: Mapping[str, Mapping[str, str | None]]) -> None:
+    def add(self, source: str, receipts: Mapping[str, str], states: Mapping[str, Changes]) -> None:
         database = self._database
         ((last,),) = database.execute("SELECT coalesce(max(number), 0) FROM receipts WHERE source = ?", [source])
         numbered = enumerate(receipts.items(), last + 1)
