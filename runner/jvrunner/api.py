@@ -103,13 +103,15 @@ def place(pipeline: Pipeline, options: Options) -> Plan:
 
 
 @asynccontextmanager
-async def coordinated(plan: Plan, options: Options, *, dry_run: bool = False) -> AsyncIterator[Coordinator]:
-    """A coordinator that is ready to run. What the options ask for, like the live view, lasts as long as the block."""
+async def coordinated(
+    plan: Plan, options: Options, *, dry_run: bool = False, watched: bool = False
+) -> AsyncIterator[Coordinator]:
+    """A coordinator that is ready to run. What the options ask for, like a Ray cluster, lasts as long as the block."""
     provenance, launch = None if dry_run else options.provenance, None
     async with AsyncExitStack() as stack:
         rejects = stack.enter_context(tempfile.TemporaryDirectory()) if dry_run else options.rejects
         settings = Settings(Path.cwd() / rejects, checksums=provenance is not None, dry_run=dry_run)
-        settings = replace(settings, full_refresh=options.full_refresh)
+        settings = replace(settings, full_refresh=options.full_refresh, watched=watched)
         if options.ray is not None:
             from jvrunner.engine.cluster import connect
 

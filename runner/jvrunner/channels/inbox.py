@@ -33,6 +33,8 @@ class Inbox:
         self.feeds: list[Feed] = []
         self.entries: deque[Packet | Spilled | Mark] = deque()
         self.weight = 0
+        self.count = 0
+        """The rows or messages in line, in memory or on disk."""
         self.is_untouched = True
         """Whether no message has ever arrived."""
         self.closed = False
@@ -75,11 +77,13 @@ class Inbox:
             return None
         entries.popleft()
         if isinstance(packet, Spilled):
+            self.count -= packet.count
             return await self._spill.load(packet)
         while entries and isinstance(more := entries[0], Packet) and packet.weight + more.weight <= _MOST_AT_ONCE:
             packet.extend(more)
             entries.popleft()
         self.weight -= packet.weight
+        self.count -= packet.count
         self.drained.set()
         return packet
 
@@ -90,12 +94,13 @@ class Inbox:
     def rewind(self) -> None:
         """Queue all that was recorded, to be read again."""
         self.entries, self.weight = deque(self._history or ()), 0
+        self.count = sum(spilled.count for spilled in self._history or ())
 
     def close(self) -> None:
         """The reader has closed: drop the queued messages and all later ones."""
         self.closed = True
         self.entries.clear()
-        self.weight = 0
+        self.weight = self.count = 0
         self._spill.close()
         self.drained.set()
         self.arrived.set()
@@ -106,6 +111,7 @@ class Inbox:
         self.is_untouched = False
         self.entries.append(packet)
         self.weight += packet.weight
+        self.count += packet.count
         self.arrived.set()
 
     async def _room(self) -> None:

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from itertools import accumulate
 from operator import length_hint
 from typing import Any
 
@@ -29,6 +30,8 @@ class Reader:
         self._offset = 0
         self._slice: Iterator[Any] = iter(())
         self._slice_size = 0
+        self._progress: tuple[Sequence[int], Iterator[Any]] = [0], self._slice
+        """What is taken in all before and after each message of the slice, and the slice. One value, for threads."""
         self._batch_size = BatchSize()
         self._task: asyncio.Task[Any] | None = None
         """The task that passes its marks."""
@@ -51,7 +54,9 @@ class Reader:
     async def batches(self) -> AsyncIterator[list[Any]]:
         """The messages that have arrived, in lists. A list is never empty, and is never delayed to make it longer."""
         while length_hint(self._slice) or await self._fill(pass_marks=True):
+            taken = self._taken()
             batch = self._held if self._offset == 0 else [*self._slice, *self._held[self._offset :]]
+            self._progress = self._totals(taken, batch)[-1:], iter(())
             self._held, self._offset = [], 0
             yield batch
 
@@ -78,8 +83,24 @@ class Reader:
         self._drop_what_is_in_hand()
         self._inbox.close()
 
+    def _taken(self) -> int:
+        """The rows or messages that the processor has got. Nothing is counted for each message, which would show."""
+        totals, rest = self._progress
+        return totals[-1 - length_hint(rest)]
+
+    def _backlog(self) -> int:
+        totals, rest = self._progress
+        in_slice = totals[-1] - totals[-1 - length_hint(rest)]
+        return self._totals(self._inbox.count + in_slice, self._held[self._offset :])[-1]
+
+    def _totals(self, start: int, messages: list[Any]) -> Sequence[int]:
+        if not self._siblings.tabular:
+            return range(start, start + len(messages) + 1)
+        return list(accumulate((each.num_rows if is_batch(each) else 1 for each in messages), initial=start))
+
     def _drop_what_is_in_hand(self) -> None:
         self._held, self._offset, self._slice = [], 0, iter(())
+        self._progress = [self._taken()], self._slice
 
     def _has_in_hand(self) -> bool:
         return length_hint(self._slice) > 0 or self._offset < len(self._held)
@@ -96,6 +117,7 @@ class Reader:
         messages = self._held[self._offset : self._offset + self._batch_size.messages]
         self._offset += len(messages)
         self._slice, self._slice_size = iter(messages), len(messages)
+        self._progress = self._totals(self._taken(), messages), self._slice
         self._batch_size.begin()
         return True
 
@@ -156,6 +178,7 @@ class Readers:
         self._marked: set[Inbox] = set()
         self._ended = False
         self.count = 0
+        """The rows or messages that have left the inboxes."""
         self.by_source: Counter[str] | None = None
         """How much of the open transaction has come from each source, if that is being counted."""
         self.tabular = False
@@ -179,6 +202,19 @@ class Readers:
     @property
     def finite(self) -> list[Inbox]:
         return [inbox for inbox in self.inboxes.values() if inbox.feeds and not inbox.is_stream]
+
+    @property
+    def taken(self) -> int:
+        return sum(reader._taken() for reader in self.by_name.values())
+
+    @property
+    def backlog(self) -> int:
+        """The rows or messages that have arrived and are not taken."""
+        return sum(reader._backlog() for reader in self.by_name.values())
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.starving > 0 or (self.has_begun.is_set() and not self.may_begin.is_set())
 
     @property
     def has_left_news(self) -> bool:

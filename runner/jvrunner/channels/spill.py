@@ -14,6 +14,7 @@ from jvrunner.channels.messages import Packet, decode, encode
 class Spilled:
     place: Future[tuple[str, int, int]]
     """The media type, offset and length, once written."""
+    count: int
 
 
 class Spill:
@@ -23,7 +24,7 @@ class Spill:
         self._last: Spilled | None = None
 
     def store(self, packet: Packet) -> Spilled:
-        self._last = Spilled(self._thread.submit(self._write, packet))
+        self._last = Spilled(self._thread.submit(self._write, packet), packet.count)
         return self._last
 
     async def written(self) -> None:

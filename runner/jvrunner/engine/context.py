@@ -19,7 +19,8 @@ from jvrunner.engine.commit.transactions import Transactions
 from jvrunner.engine.rejects import Rejection, Rejects, RejectsFile
 from jvrunner.engine.settings import Settings
 from jvrunner.engine.sources_read import SourcesRead
-from jvrunner.engine.summary import Tally
+from jvrunner.engine.stopwatch import Stopwatch
+from jvrunner.engine.summary import Activity, Tally
 from jvrunner.pipeline import Channel
 from jvrunner.planning import Copy, Plan
 
@@ -62,6 +63,7 @@ class Context:
         self.changed = asyncio.Event()
         """Set when it passes a mark, and when it ends."""
         self.state = Tally(step.kind, copy.host, socket.gethostname())
+        self.stopwatch = Stopwatch(lambda: self._activity() == "working") if settings.watched else None
         self.state_time = 0.0
         self._participant = participant
         self._kept_state, self._has_state = State(), asyncio.Event()
@@ -72,17 +74,16 @@ class Context:
 
     def tally(self) -> Tally:
         """Safe to call from any thread."""
-        now = replace(self.state, sources=self.sources_read.sources[:])
+        now = replace(self.state, state=self._activity(), sources=self.sources_read.sources[:])
         now.rejected, now.examples, now.rejects_file = self.rejects.count, self.rejects.examples[:], self.rejects.path
-        now.read, now.sent = self.readers.count, self._sent()
+        now.newest_examples = self.rejects.newest[:]
+        now.read, now.sent, now.backlog = self.readers.taken, self._sent(), self.readers.backlog
         now.found_nothing_new = bool(self.step.traits.state) and not (self.streams or now.sent or now.rejected)
         now.reads = _unit(self._inputs, self.readers.tabular)
         now.sends = _unit(self._outputs, any(outbox.tabular for outbox in self._data_outboxes()))
         now.queued = sum(inbox.weight for inbox in self.readers.inboxes.values())
-        if now.state == "working" and any(outbox.blocked for outbox in self.outboxes.values()):
-            now.state = "waiting for room"
-        elif now.state == "working" and self.readers.starving:
-            now.state = "waiting for input"
+        if self.stopwatch:
+            now.busy_seconds, now.is_blocking = self.stopwatch.seconds, self.stopwatch.is_blocking and not now.ended
         return now
 
     @property
@@ -178,6 +179,15 @@ class Context:
             self._rejects_sent_before = self.outboxes["rejected"].count
         self.last_mark = mark
         self.changed.set()
+
+    def _activity(self) -> Activity:
+        if self.state.state != "working":
+            return self.state.state
+        if any(outbox.blocked for outbox in self.outboxes.values()):
+            return "waiting for room"
+        if self.step.traits.endless and not self.transactions.takes_data:
+            return "waiting for commit" if self.transactions.is_open else "waiting for input"
+        return "waiting for input" if self.readers.is_waiting else "working"
 
     async def _pass_mark(self, mark: Mark) -> None:
         await self.flush()

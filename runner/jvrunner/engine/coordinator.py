@@ -87,8 +87,8 @@ class Coordinator:
         self._draining.set()
 
     def summary(self) -> Summary:
-        """Current for this process, and as last reported for the others."""
-        tallies = {name: tally for host in self._hosts.values() for name, tally in host.tallies().items()}
+        """Current for this process, and as last reported for the others. Safe to call from any thread."""
+        tallies = {name: tally for host in list(self._hosts.values()) for name, tally in host.tallies().items()}
         summary = Summary(
             processors={name: tallies[name] for name in self.plan.copies if name in tallies},
             written=list(self._committer.written.values()),

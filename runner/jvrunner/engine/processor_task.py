@@ -30,6 +30,8 @@ class ProcessorTask:
     async def run(self) -> None:
         state = self.context.state
         state.started = time.time()
+        if self.context.stopwatch:
+            self.context.stopwatch.start()
         work = asyncio.create_task(self._work(), name=self.context.name)
         try:
             await asyncio.wait([work])
@@ -160,6 +162,8 @@ class ProcessorTask:
         if is_done:
             for reader in context.readers.by_name.values():
                 reader.close()
+        if context.stopwatch:
+            context.stopwatch.stop()
         context.state.ended = time.time()
         context.transactions.close()
         if is_done:

@@ -12,6 +12,7 @@ from jvrunner.channels.text import as_json
 from jvrunner.secrets import Secrets
 
 _EXAMPLES = 3
+_NEWEST_EXAMPLES = 5
 _SHOWN_CHARACTERS = 60
 
 
@@ -99,6 +100,7 @@ class Rejects:
         self.count = self.count_in_transaction = 0
         self.tabular = False
         self.examples: list[str] = []
+        self.newest: list[str] = []
         self.for_source: list[Any] = []
         self._unwritten: list[Any] = []
         """These wait for the end of the transaction, since its inputs may be retried one by one."""
@@ -111,8 +113,8 @@ class Rejects:
             self.count += table.num_rows
             self.count_in_transaction += table.num_rows
             self.tabular |= is_batch(rejection.rows)
-            first = table.slice(0, _EXAMPLES - len(self.examples)).to_pylist()
-            self.examples += [self._secrets.redact(in_words(reject)) for reject in first]
+            self.examples += self._in_words(table[: _EXAMPLES - len(self.examples)])
+            self.newest = [*self.newest, *self._in_words(table[-_NEWEST_EXAMPLES:])][-_NEWEST_EXAMPLES:]
             if self._keep_for_source and table.num_rows:
                 self.for_source.append(table)
         return table
@@ -130,6 +132,7 @@ class Rejects:
     def forget_transaction(self) -> None:
         self.count -= self.count_in_transaction
         del self.examples[self.count :]
+        del self.newest[max(0, len(self.newest) - self.count_in_transaction) :]
         self._unwritten = []
 
     async def end_transaction(self) -> None:
@@ -143,3 +146,6 @@ class Rejects:
             logging.getLogger("jvrunner").warning(
                 "cannot keep rejected rows in %s: %s", self._file.path, error.strerror
             )
+
+    def _in_words(self, table: Any) -> list[str]:
+        return [self._secrets.redact(in_words(reject)) for reject in table.to_pylist()]

@@ -1,8 +1,10 @@
 """Calls a host in another process, however that was started, and notices when it dies or freezes."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from jvrunner.engine.host import Host
@@ -60,6 +62,7 @@ class RemoteHost:
         self._connection = connection
         self._title = f'the host "{name}" ({", ".join(c.name for c in plan.copies.values() if c.host == name)})'
         self._tallies: dict[str, Tally] = {}
+        self._heard = time.monotonic()
         self._watching = asyncio.create_task(self._watch())
 
     async def call(self, method: Callable[Concatenate[Host, P], Awaitable[T]], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -67,7 +70,8 @@ class RemoteHost:
         return result
 
     def tallies(self) -> dict[str, Tally]:
-        return self._tallies
+        age = time.monotonic() - self._heard
+        return {name: each if each.ended else replace(each, age_seconds=age) for name, each in self._tallies.items()}
 
     async def close(self) -> RunFailed | None:
         failure = None
@@ -80,6 +84,10 @@ class RemoteHost:
         except TimeoutError:
             pass
         self._watching.cancel()
+        for tally in self._tallies.values():
+            if not tally.ended:
+                tally.state = "failed" if tally.started else "stopped"
+                tally.ended, tally.is_blocking = time.time(), False
         await self._connection.kill()
         return failure
 
@@ -111,6 +119,7 @@ class RemoteHost:
                 else:
                     return f"gave no sign of life for {patience:g} seconds"
                 self._tallies, patience = asking.result(), SILENCE_SECONDS
+                self._heard = time.monotonic()
             except HostLost as lost:
                 return str(lost)
             finally:

@@ -16,6 +16,8 @@ class Settings:
     """Whether to commit nothing. An endless run then ends at its first transaction, which is not acknowledged."""
     full_refresh: bool = False
     """Whether the first commit to each destination behind a stateful source drops its rows and its states."""
+    watched: bool = False
+    """Whether to time the processors, for the live view."""
     address: str = "127.0.0.1"
     """Where a host listens for its channels."""
     started: float = field(default_factory=time.time)

@@ -7,6 +7,10 @@ from typing import Literal
 
 from jvrunner.diagnostics import Diagnostic
 
+Activity = Literal[
+    "working", "waiting for input", "waiting for room", "waiting for commit", "done", "failed", "stopped"
+]
+
 
 @dataclass(frozen=True)
 class Written:
@@ -42,13 +46,22 @@ class Tally:
     reads: str | None = None
     sends: str | None = None
     """What it counts on each side, like "row". None for a side that it does not have."""
-    state: Literal["working", "waiting for input", "waiting for room", "done", "failed", "stopped"] = "working"
+    state: Activity = "working"
     queued: int = 0
     """The weight in bytes of what waits for it."""
+    backlog: int = 0
+    """The rows or messages that wait for it."""
+    busy_seconds: float | None = None
+    """How long it has worked, rather than waited for other processors. Only a watched run measures that."""
+    is_blocking: bool = False
+    """In a watched run: whether it keeps its host's event loop from all else."""
+    age_seconds: float = 0
+    """How long ago another process has reported this, if it was not final."""
     started: float | None = None
     ended: float | None = None
     examples: list[str] = field(default_factory=list)
     """Its first rejections, in words."""
+    newest_examples: list[str] = field(default_factory=list)
     rejects_file: Path | None = None
     sources: list[Source] = field(default_factory=list)
     failed_inputs: int = 0
@@ -63,8 +76,10 @@ class Tally:
             read=self.read + later.read,
             sent=self.sent + later.sent,
             rejected=self.rejected + later.rejected,
+            busy_seconds=None if self.busy_seconds is None else self.busy_seconds + (later.busy_seconds or 0),
             started=self.started,
             examples=self.examples or later.examples,
+            newest_examples=later.newest_examples or self.newest_examples,
             rejects_file=later.rejects_file or self.rejects_file,
             sources=self.sources + [each for each in later.sources if each not in self.sources],
             found_nothing_new=self.found_nothing_new and later.found_nothing_new,

@@ -106,6 +106,7 @@ class _Expansion:
         outer = description.labels.get(self.use) or (
             local_name(self.composite.iri) if isinstance(self.use, BNode) else description.show(self.use)
         )
+        description.labels[self.use] = outer
         for step, template in zip(steps, self.composite.steps, strict=True):
             inner = description.labels.get(step) or local_name(description.value(template, RDF.type) or step)
             description.labels[step] = f"{outer}/{inner}" if len(steps) > 1 else outer

@@ -37,6 +37,8 @@ def build_pipeline(description: Description, catalog: Catalog, *, trust: bool) -
     wired = [link for link in wired if {link.producer, link.consumer} <= processors.keys()]
     names, groups = _names(description, list(processors)), _groups(description)
     description.step_names = names
+    uses = dict.fromkeys(outermost(description, node) for node in processors if node in description.parents)
+    composites = _names(description, list(uses))
     readers: dict[Node, list[str]] = {node: [] for node in processors}
     writers: dict[Node, list[str]] = {node: [] for node in processors}
     for link in wired:
@@ -58,6 +60,7 @@ def build_pipeline(description: Description, catalog: Catalog, *, trust: bool) -
             placement=Placement() if node in description.faulty else _placement(description, node, kind),
             iri=str(node) if isinstance(node, URIRef) else None,
             group=groups.get(outermost(description, node)),
+            composite=composites.get(outermost(description, node)),
         )
         for node, kind in processors.items()
     }

@@ -130,6 +130,8 @@ class Step:
     iri: str | None = None
     group: str | None = None
     """The name of the `jvm:Pipeline` that it belongs to."""
+    composite: str | None = None
+    """The name of the outermost composite that it is a part of."""
 
     @property
     def title(self) -> str:

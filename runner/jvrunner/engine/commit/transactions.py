@@ -72,6 +72,14 @@ class Transactions:
         self._requests: asyncio.Queue[tuple[Request, asyncio.Future[Any]] | None] = asyncio.Queue()
         self._mark_to_send: Mark | None = None
 
+    @property
+    def is_open(self) -> bool:
+        return self._one_at_a_time.locked()
+
+    @property
+    def takes_data(self) -> bool:
+        return self._mark_to_send is not None
+
     @asynccontextmanager
     async def transaction(self, receipts: Collection[str], *, combined: bool = False) -> AsyncIterator[Transaction]:
         transaction = Transaction(receipts, self._apply)
