@@ -8,9 +8,10 @@ from jvrunner.graph.description import Description, Origin
 from jvrunner.graph.formulas import PLACEHOLDER, computed, placeholder
 from jvrunner.graph.library import built_in_terms, load_library, load_term
 from jvrunner.graph.sources import load_sources, read_source
-from jvrunner.graph.vocabulary import JVM, PREFIXES, is_jvm, local_name
+from jvrunner.graph.vocabulary import CHANNEL_CLASSES, JVM, PREFIXES, is_jvm, local_name
 
 __all__ = [
+    "CHANNEL_CLASSES",
     "JVM",
     "PLACEHOLDER",
     "PREFIXES",

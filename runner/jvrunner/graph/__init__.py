@@ -10,6 +10,7 @@ from jvrunner.graph.description import Description
 from jvrunner.graph.library import load_library
 from jvrunner.graph.sources import load_sources
 from jvrunner.graph.sugar import expand_chains, expand_explicit_channels
+from jvrunner.graph.translators import translate
 from jvrunner.graph.values import fill_parameters, normalise_values
 
 
@@ -18,6 +19,7 @@ def describe(path: Path, parameters: Mapping[str, str]) -> tuple[Description, Ca
     description = Description(path)
     load_sources(description, path)
     load_library(description)
+    finishers = translate(description, parameters)
     catalog = Catalog(description)
     if description.readable:
         check_classes(description, catalog)
@@ -26,6 +28,8 @@ def describe(path: Path, parameters: Mapping[str, str]) -> tuple[Description, Ca
         expand_chains(description)
         expand_composites(description, catalog)
         normalise_values(description, catalog)
+        for finish in finishers:
+            finish(catalog)
     return description, catalog
 
 
@@ -35,4 +39,6 @@ def describe_library(paths: Iterable[Path]) -> tuple[Description, Catalog]:
     for path in paths:
         load_sources(description, path)
     load_library(description, everything=True)
+    if description.readable:
+        translate(description, {})
     return description, Catalog(description)

@@ -48,6 +48,8 @@ class Description:
         """What each processor is called once the pipeline is built."""
         self.parents: dict[Node, Node] = {}
         """For a processor inside a composite, that composite."""
+        self.arguments: dict[Node, dict[str, object]] = {}
+        """Those of each processor that a translator has checked, in place of what its properties would give."""
         self._origins: dict[Node, dict[tuple[Node, Node], Origin]] = {}
         self._values: dict[tuple[Node, Node], dict[Node, None]] = {}
         self._ranks: dict[Node, int] = {}

@@ -35,6 +35,8 @@ class Arguments:
     def of(self, node: Node, properties: Iterable[Property]) -> dict[str, object]:
         """The arguments of `node`. One that has a fault is left out, and the node marked as faulty."""
         description = self.description
+        if node in description.arguments:
+            return description.arguments[node]
         arguments: dict[str, object] = {}
         for declared in properties:
             given = [(v, origin) for p, v, origin in description.about(node) if p == declared.path]

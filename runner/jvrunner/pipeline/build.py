@@ -51,7 +51,7 @@ def build_pipeline(description: Description, catalog: Catalog, *, trust: bool) -
             location=description.origin(node).location,
             implementation=_implementation(description, kind),
             arguments=values[node],
-            properties=tuple(known.name for known in kind.properties.values()),
+            properties=tuple(description.arguments.get(node, (known.name for known in kind.properties.values()))),
             readers=_port_names(kind.readers, readers[node]),
             writers=_port_names(kind.writers, writers[node]),
             carries={"*" if p.any_name else p.name: local_name(p.carries) for p in kind.readers.values() if p.carries},

@@ -1,0 +1,84 @@
+"""Checks each processor, and freezes it into the `Instance` that a run needs."""
+
+from rdflib import BNode, Literal
+from rdflib.term import Node
+
+from jvrunner.language import JVM, Catalog, Description
+from jvrunner_processors.rdf_connect.model import Instance, Runner
+from jvrunner_processors.rdf_connect.reading.arguments import Arguments
+from jvrunner_processors.rdf_connect.reading.assigning import Assignment
+from jvrunner_processors.rdf_connect.reading.definitions import Definitions
+from jvrunner_processors.rdf_connect.reading.sending import escaped_iri, pipeline_text
+from jvrunner_processors.rdf_connect.reading.vocabulary import RDFC
+from jvrunner_processors.rdf_connect.reading.wiring import READING, WRITING, Wiring
+
+
+def arguments_of(definitions: Definitions, assignment: Assignment) -> dict[Node, Arguments]:
+    return {
+        node: Arguments(definitions, node, kind, definitions.shapes.inherited_fields(kind, node))
+        for node in assignment.runners
+        if (kind := definitions.kind(node))
+    }
+
+
+def make_instances(definitions: Definitions, catalog: Catalog) -> None:
+    description, assignment = definitions.description, Assignment(definitions)
+    processors = arguments_of(definitions, assignment)
+    for node, arguments in processors.items():
+        arguments.check_names(catalog)
+        arguments.check_required()
+        _settle_endless(description, node)
+    wiring = Wiring(description, processors)
+    wiring.join(assignment.undefined, assignment.left_out)
+    iris = {
+        node: f"urn:jvrunner:processor:{number}" if isinstance(node, BNode) else escaped_iri(str(node))
+        for number, node in enumerate(processors, 1)
+    }
+    text, folder = pipeline_text(definitions, catalog, processors, iris), description.path.absolute().parent
+    for node, arguments in processors.items():
+        description.arguments[node] = {}
+        runner, kind = assignment.runners[node], definitions.kind(node)
+        if not (runner and kind and (language := definitions.language(kind, runner))):
+            continue
+        config = Arguments(definitions, kind, language, definitions.shapes.fields(language, kind))
+        config.check_required()
+        if language == RDFC.pyImplementationOf:
+            _warn_of_objects(description, node, arguments)
+        readers, writers = (wiring.ports[side][node].by_name.values() for side in (READING, WRITING))
+        description.arguments[node]["instance"] = Instance(
+            runner=Runner(str(runner), description.show(runner), assignment.command(runner), folder, text),
+            iri=iris[node],
+            config=config.as_json(str(kind)),
+            arguments=arguments.as_json(iris[node]),
+            readers={port.name: port.iri for port in readers if port.iri},
+            writers={port.name: port.iri for port in writers if port.iri},
+        )
+    for node in assignment.left_out:
+        description.remove(node)
+
+
+def _settle_endless(description: Description, node: Node) -> None:
+    """A trait holds if its property is there at all."""
+    for value in description.values(node, JVM.endless):
+        if value == Literal(False):
+            description.remove(node, JVM.endless, value)
+        elif value != Literal(True) and value not in description.faulty:
+            message = f"jvm:endless of {description.title(node)} is {description.show(value)}"
+            description.report(
+                "wrong-datatype", f"{message}, but must be true or false, without quotes", "", node, JVM.endless
+            )
+
+
+def _warn_of_objects(description: Description, node: Node, arguments: Arguments) -> None:
+    """The JSON has them whole, for a runner that can take them."""
+    title, show = description.title(node), description.show
+    for name, value in arguments.values.items():
+        if isinstance(value, dict) and not name.startswith("@"):
+            message = f'rdfc-runner 1.0 gives {title} None for "{name}", since that is an object'
+            hint = "without sh:maxCount 1 in its shape, it arrives as a list of dicts"
+            description.warn("runner-limit", message, hint, node)
+    for socket in arguments.sockets.values():
+        if any(port.iri for port in socket.ports) and not (socket.holder == node and socket.field.is_single):
+            message = f"rdfc-runner 1.0 does not open {show(socket.field.path)} of {title}"
+            hint = "it opens only a channel that is a whole argument, with sh:maxCount 1"
+            description.warn("runner-limit", message, hint, socket.holder, socket.field.path)
