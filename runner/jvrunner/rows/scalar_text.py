@@ -1,5 +1,6 @@
 """Writes times, durations, exact numbers and UUIDs, where Arrow's own cast to text will not do."""
 
+from contextlib import suppress
 from decimal import Decimal
 from itertools import pairwise
 
@@ -16,29 +17,46 @@ _ENDS = {
     1 - 2**63: "-infinity",
     86_400_000_000: "24:00:00",
 }
+_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 
 def time_text(values: pa.Array) -> pa.Array:
     kind = values.type
-    is_timestamp = pa.types.is_timestamp(kind)
-    text = by_arrow = (values.cast(pa.timestamp(kind.unit)) if is_timestamp else values).cast(pa.string())
-    if not pa.types.is_date(kind) and kind.unit != "s":
-        text = pc.utf8_rtrim(pc.utf8_rtrim(text, "0"), ".")
-    if is_timestamp:
-        text = concatenate(pc.replace_substring(text, " ", "T"), "Z" if kind.tz else "")
-    if b"<" in bytes_of(by_arrow):
+    if pa.types.is_timestamp(kind):
+        values = values.cast(pa.timestamp(kind.unit))
+        text = _timestamp_text(values)
+        text = concatenate(text, "Z") if kind.tz else text
+    elif pa.types.is_time(kind) and kind.unit != "s":
+        text = _trimmed(values.cast(pa.string()))
+    else:
+        text = values.cast(pa.string())
+    if b"<" in bytes_of(text):
+        by_arrow = values.cast(pa.string())
         counts = values.view(pa.int32() if kind.bit_width == 32 else pa.int64()).cast(pa.int64())
         words = pa.array(_ENDS.values()).take(pc.index_in(counts, pa.array(_ENDS.keys())))
         text = pc.if_else(pc.starts_with(by_arrow, "<"), pc.coalesce(words, by_arrow), text)
     return text
 
 
+def _timestamp_text(values: pa.Array) -> pa.Array:
+    with suppress(pa.ArrowInvalid):  # Some have a fraction.
+        values = values.cast(pa.timestamp("s"))
+    digits = _DIGITS[values.type.unit]
+    clock = len("00:00:00.") + digits if digits else len("00:00:00")
+    text = pc.binary_replace_slice(values.cast(pa.string()), -clock - 1, -clock, "T")
+    return _trimmed(text) if digits else text
+
+
 def duration_text(values: pa.Array) -> pa.Array:
-    digits = {"s": 0, "ms": 3, "us": 6, "ns": 9}[values.type.unit]
+    digits = _DIGITS[values.type.unit]
     counts = values.cast(pa.int64())
     seconds = decimal_text(pc.abs(counts.cast(pa.decimal128(19, 0))).view(pa.decimal128(19, digits)))
-    seconds = pc.utf8_rtrim(pc.utf8_rtrim(seconds, "0"), ".") if digits else seconds
-    return concatenate(pc.if_else(pc.less(counts, 0), "-PT", "PT"), seconds, "S")
+    return concatenate(pc.if_else(pc.less(counts, 0), "-PT", "PT"), _trimmed(seconds) if digits else seconds, "S")
+
+
+def _trimmed(text: pa.Array) -> pa.Array:
+    """Without the zeros that end its fraction."""
+    return pc.ascii_rtrim(pc.ascii_rtrim(text, "0"), ".")
 
 
 def decimal_text(values: pa.Array) -> pa.Array:

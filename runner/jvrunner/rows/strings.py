@@ -3,6 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+_LONGEST = 2**31
+
 
 def concatenate(*parts: str | pa.Array) -> pa.Array:
     """Null where any part is."""
@@ -11,7 +13,8 @@ def concatenate(*parts: str | pa.Array) -> pa.Array:
 
 def joined(lines: pa.Array, end: str = "\n") -> bytes:
     """The bytes of `lines`, each followed by `end`."""
-    return bytes_of(concatenate(lines, end))
+    # To replace nothing beyond each end is twice as fast as to concatenate.
+    return bytes_of(pc.binary_replace_slice(lines, _LONGEST, _LONGEST, end))
 
 
 def bytes_of(text: pa.Array) -> bytes:

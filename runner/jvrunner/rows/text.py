@@ -11,7 +11,7 @@ from jvrunner.rows.scalar_text import decimal_text, duration_text, time_text, uu
 from jvrunner.rows.strings import bytes_of, concatenate
 
 _BARE = (pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_nested)
-_JSON_PLAIN = bytes(byte for byte in range(0x20, 0x100) if byte not in b'"\\')
+_ESCAPES = {special: json.dumps(special)[1:-1] for special in ("\\", '"', *map(chr, range(0x20)))}
 
 
 def as_text(values: pa.Array) -> pa.Array:
@@ -58,28 +58,61 @@ def json_lines(batch: pa.RecordBatch) -> pa.Array:
 
 
 def _objects(keys: list[str], columns: list[pa.Array], count: int) -> pa.Array:
+    """Each part of a row costs alike, so the quotes of strings go with the keys around them."""
+    if not keys:
+        return pa.repeat("{}", count)
     parts: list[str | pa.Array] = []
+    before = "{"
     for key, column in zip(keys, columns, strict=True):
-        parts += [("," if parts else "{") + json.dumps(key, ensure_ascii=False) + ":", json_values(column)]
-    return concatenate(*parts, "}") if parts else pa.repeat("{}", count)
+        quote, texts = _quote_and_texts(column)
+        parts += [f"{before}{json.dumps(key, ensure_ascii=False)}:{quote}", texts]
+        before = f"{quote},"
+    return concatenate(*parts, f"{quote}}}")
 
 
 def json_values(values: pa.Array) -> pa.Array:
     """Each value in JSON, which has only null for what is not a finite number."""
+    quote, texts = _quote_and_texts(values)
+    return concatenate(quote, texts, quote) if quote else texts
+
+
+def _quote_and_texts(values: pa.Array) -> tuple[str, pa.Array]:
+    """The JSON of each value is its text, with the quote on both sides."""
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
     kind, text = values.type, as_text(values)
     if pa.types.is_floating(kind):
-        text = pc.if_else(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")), concatenate(text, ".0"), text)
-        text = pc.if_else(pc.is_finite(values), text, None)
+        text = _json_floats(values, text)
     elif isinstance(kind, pa.JsonType):
         # JSON has line breaks only between its tokens.
-        text = pc.replace_substring(pc.replace_substring(text, "\n", " "), "\r", " ")
+        text = _replaced(text, {"\n": " ", "\r": " "})
     elif not any(test(kind) for test in _BARE):
-        for special in sorted(set(bytes_of(text).translate(None, _JSON_PLAIN).decode()), key="\\".__ne__):
-            text = pc.replace_substring(text, special, json.dumps(special)[1:-1])
+        text = text if pa.types.is_temporal(kind) else _replaced(text, _ESCAPES)
+        if not text.null_count:
+            return '"', text
         text = concatenate('"', text, '"')
-    return text.fill_null("null")
+    return "", text.fill_null("null")
+
+
+def _json_floats(values: pa.Array, text: pa.Array) -> pa.Array:
+    """A whole one gets a point, so that it is read as a float again."""
+    values = values.cast(pa.float64())
+    is_whole = pc.equal(pc.floor(values), values).fill_null(False)
+    if is_whole.true_count:
+        whole = text.filter(is_whole)
+        text = pc.replace_with_mask(
+            text, is_whole, pc.if_else(pc.match_substring(whole, "e"), whole, concatenate(whole, ".0"))
+        )
+    is_finite = pc.is_finite(values)
+    return pc.if_else(is_finite, text, None) if is_finite.false_count else text
+
+
+def _replaced(text: pa.Array, replacements: dict[str, str]) -> pa.Array:
+    data = bytes_of(text)
+    for character, replacement in replacements.items():
+        if character.encode() in data:
+            text = pc.replace_substring(text, character, replacement)
+    return text
 
 
 def _plain(value: object) -> str:
