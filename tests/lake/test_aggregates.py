@@ -1,9 +1,11 @@
 """Every kind of query, against the same thing worked out in plain Python."""
 
+import math
 import operator
 import statistics
 import tempfile
 from collections import Counter, defaultdict
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -42,6 +44,7 @@ selections = st.fixed_dictionaries(
         "order": st.just("DESC"),
         "limit": st.integers(0, 6),
         "offset": st.integers(0, 3),
+        "pageAcrossGroups": st.just(True),
         "missingValueBehaviour": st.just("ignore"),
     },
 )
@@ -78,12 +81,16 @@ def selected(commits, query):
 
 
 def paged(found, query):
-    pages = {}
-    for key, rows in found.items():
-        rows = [row for row in rows if row[1] is not None or "missingValueBehaviour" not in query]
-        rows = (rows[::-1] if "order" in query else rows)[query.get("offset", 0) :][: query.get("limit")]
-        if rows or key == "default":
-            pages[key] = [[time, pytest.approx(v)] for time, v in rows]
+    runs = []
+    for key, rows in sorted(found.items()):
+        rows = [(time, v, key) for time, v in rows if v is not None or "missingValueBehaviour" not in query]
+        runs.append(rows[::-1] if "order" in query else rows)
+    if "pageAcrossGroups" in query:
+        runs = [sorted(chain(*runs), key=lambda row: row[0], reverse="order" in query)]
+    pages = defaultdict(list, {"default": []} if "default" in found else {})
+    for rows in runs:
+        for time, v, key in rows[query.get("offset", 0) :][: query.get("limit")]:
+            pages[key].append([time, pytest.approx(v)])
     return pages
 
 
@@ -123,8 +130,12 @@ def test_one_aggregate_for_each_group(ask, function, commits, query, kind):
 
 
 @settings(max_examples=200)
-@given(commits, selections, st.sampled_from(list(FUNCTIONS)), st.sampled_from([1, 7, 10]), fills)
-def test_buckets(ask, commits, query, function, length, fill):
+@given(commits, selections, st.sampled_from(list(FUNCTIONS)), st.sampled_from([1, 7, 10]), fills, st.booleans())
+def test_buckets(ask, commits, query, function, length, fill, whole):
+    asked = query | {"aggregationFunction": function, "timeInterval": f"{length}ms", "fill": fill}
+    if whole:
+        outward = {"startDate": math.floor, "endDate": math.ceil}
+        query = query | {date: outward[date](query[date] / length) * length for date in outward if date in query}
     found, expected = selected(commits, query), {}
     every_time = [time for rows in found.values() for time, _ in rows]
     first = query.get("startDate", min(every_time, default=None))
@@ -136,5 +147,4 @@ def test_buckets(ask, commits, query, function, length, fill):
             known = {time: value for time, value in values.items() if value is not None}
             values = {t: filled(known, t, fill) for t in range(first // length * length, last + 1, length)}
         expected[key] = list(values.items())
-    buckets = {"aggregationFunction": function, "timeInterval": f"{length}ms", "fill": fill}
-    assert ask(commits, pa.int64(), query | buckets) == paged(expected, query)
+    assert ask(commits, pa.int64(), asked | {"wholeBuckets": whole}) == paged(expected, query)

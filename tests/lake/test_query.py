@@ -182,7 +182,30 @@ def test_auto_aggregation_picks_the_shortest_round_interval(project):
     load(project, time=pa.arange(0, 30_000_000, 1000), v=pa.arange(0, 30_000))
     result = Lake(project / "lake").query("m", autoAggregate=True)
     assert (result.interval, result.size, groups(result)["default"][0]) == ("15s", 2000, [0, 7.0])
-    assert Lake(project / "lake").query("m", autoAggregate=True, startDate=29_000_000).interval == "500ms"
+    assert Lake(project / "lake").query("m", autoAggregate=True, startDate=29_000_000).interval == "1s"
+
+
+HOURS = range(0, 200 * 3600, 3600)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "query", "interval"),
+    [
+        (HOURS, {}, "1h"),
+        (HOURS, {"groupBy": "tag"}, "2h"),
+        (HOURS, {"filter": "[tag;=;0]"}, "2h"),
+        (HOURS, {"startDate": 1, "endDate": 10_000_000, "fill": 0}, "1h"),
+        (HOURS, {"timeInterval": "10m"}, "10m"),
+        ([*HOURS[:20], *HOURS[150:]], {}, "1h"),
+        ([hour + late for hour in HOURS for late in range(3)], {}, "1h"),
+        ([*range(50), *range(86_400, 86_450)], {}, "1m"),
+        ([5], {}, "1ms"),
+    ],
+)
+def test_an_automatic_interval_is_no_finer_than_the_rows(project, seconds, query, interval):
+    with target(project / "lake") as into:
+        commit(into, time=[1000 * each for each in seconds], tag=[n % 2 for n in range(len(seconds))], v=seconds)
+    assert Lake(project / "lake").query("m", autoAggregate=True, **query).interval == interval
 
 
 def test_the_command_gives_the_same_json_or_a_file(lake, shared):

@@ -41,6 +41,7 @@ def test_every_answer_is_as_openapi_describes_it(server, shared):
     description = server.get("/api/openapi.json").json
     for path, parameters, status in [
         ("/health", {}, 200),
+        ("/api/lake", {}, 200),
         ("/api/measurements", {}, 200),
         (M, {}, 200),
         (M, {"groupBy": "room", "limit": 2, "page": 1}, 200),
@@ -85,6 +86,13 @@ def test_downloads_hold_the_rows_of_the_query(server):
         b"1970-01-01T00:00:00Z,a,plain",
         b'1970-01-01T00:00:00.001Z,b,"with, comma"',
     ]
+
+
+def test_an_answer_names_the_buckets_that_its_dates_cut_through(server):
+    query = {"aggregationFunction": "COUNT", "timeInterval": "100ms", "startDate": 50, "endDate": 210}
+    for path in (M, f"{M}/download"):
+        assert server.get(path, **query).headers["Jvrunner-Partial-Buckets"] == "0, 200"
+        assert "Jvrunner-Partial-Buckets" not in server.get(path, **query, wholeBuckets="true").headers
 
 
 def test_a_spreadsheet_finds_no_formula_in_a_download(server):

@@ -66,8 +66,8 @@ def query(folder: Path, measure: str | None, parameters: tuple[str, ...], form: 
     """Print the rows or aggregates of a measure, or without one list the measures.
 
     As in a URL, like groupBy=origin, the parameters are
-    columns, startDate, endDate, filter, groupBy, aggregationFunction, timeInterval, fill,
-    autoAggregate, limit, offset, page, order, countOnly, missingValueBehaviour and maximumAmountOfEvents.
+    columns, startDate, endDate, filter, groupBy, aggregationFunction, timeInterval, fill, autoAggregate, wholeBuckets,
+    limit, offset, page, pageAcrossGroups, order, countOnly, missingValueBehaviour and maximumAmountOfEvents.
     """
     from jvrunner_processors.lake import Lake
     from jvrunner_processors.lake.query.files import file_of
@@ -93,6 +93,11 @@ def query(folder: Path, measure: str | None, parameters: tuple[str, ...], form: 
         else:
             sys.stdout.buffer.writelines(file_of(result, download))
         sys.stdout.flush()
+    if download.auto_aggregate:
+        print(f"the interval is {result.interval}", file=sys.stderr)
+    if result.partial:
+        cut = counted(len(result.partial), "bucket")
+        print(f"the dates cut through {cut}; wholeBuckets=true takes all rows of each", file=sys.stderr)
 
 
 @contextmanager

@@ -9,26 +9,32 @@ from jvrunner_processors.lake.query.parameters import Download, Parameters, Quer
 Json = dict[str, Any]
 
 INTERVAL_HEADER = "Jvrunner-Time-Interval"
+PARTIAL_HEADER = "Jvrunner-Partial-Buckets"
 
 _TEXT, _INTEGER, _ANY = {"type": "string"}, {"type": "integer"}, dict[str, Any]()
 _TIME = {"type": ["integer", "null"], "description": "Epoch milliseconds; null while there is no row."}
 
 
 def description() -> Json:
-    interval = {INTERVAL_HEADER: {"description": "The length of the buckets, if there are any.", "schema": _TEXT}}
+    buckets = {
+        INTERVAL_HEADER: {"description": "The length of the buckets, if there are any.", "schema": _TEXT},
+        PARTIAL_HEADER: {"description": "The times of the buckets that a date cuts through.", "schema": _TEXT},
+    }
+    lake = _object(folder=_TEXT, exists={"type": "boolean"})
     files: Json = {media_type.partition(";")[0]: {} for media_type in MEDIA_TYPES.values()}
     files |= _json(_named("DataLakeResult"))
     paths = {
         "/health": _get("health", "Whether the server is up.", {"content": _json(_object(status=_TEXT))}),
+        "/api/lake": _get("describeLake", "The folder that is served.", {"content": _json(lake)}),
         "/api/measurements": _get("listMeasures", "Every measure.", {"content": _json(_array(_named("Measure")))}),
         "/api/measurements/{name}": _get(
-            "query", "Rows or aggregates.", {"content": _json(_named("DataLakeResult")), "headers": interval}, Query
+            "query", "Rows or aggregates.", {"content": _json(_named("DataLakeResult")), "headers": buckets}, Query
         ),
         "/api/measurements/{name}/tags": _get(
             "listTagValues", "The distinct values of fields.", {"content": _json(_map(_array(_ANY)))}, Tags
         ),
         "/api/measurements/{name}/download": _get(
-            "download", "A query's rows as a file.", {"content": files}, Download
+            "download", "A query's rows as a file.", {"content": files, "headers": buckets}, Download
         ),
     }
     return {

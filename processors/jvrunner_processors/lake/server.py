@@ -16,9 +16,10 @@ from aiohttp import web
 from jvrunner import Failure
 from jvrunner.web import Refusal, file_route, page_routes
 from jvrunner_processors.lake.lake import Lake, UnknownMeasure
-from jvrunner_processors.lake.openapi import INTERVAL_HEADER, description
+from jvrunner_processors.lake.openapi import INTERVAL_HEADER, PARTIAL_HEADER, description
 from jvrunner_processors.lake.query.files import MEDIA_TYPES, file_of, in_chunks
 from jvrunner_processors.lake.query.parameters import BadParameter, Download, Query, Tags
+from jvrunner_processors.lake.query.result import Result
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -43,11 +44,16 @@ class LakeServer:
             file_route("/plotly.js", _plotly_script()),
             _constant("/health", {"status": "ok"}),
             _constant("/api/openapi.json", description()),
+            web.get("/api/lake", self._folder),
             web.get("/api/measurements", self._measures),
             web.get("/api/measurements/{name}", self._query),
             web.get("/api/measurements/{name}/tags", self._tags),
             web.get("/api/measurements/{name}/download", self._download),
         ]
+
+    async def _folder(self, _: web.Request) -> web.Response:
+        folder = self._lake.folder
+        return web.json_response({"folder": str(folder), "exists": await self._run(lambda _: folder.is_dir())})
 
     async def _measures(self, _: web.Request) -> web.Response:
         return web.json_response(text=await self._run(lambda _: json.dumps(self._lake.measures())))
@@ -62,17 +68,17 @@ class LakeServer:
     async def _query(self, request: web.Request) -> web.StreamResponse:
         def work(connection: "DuckDBPyConnection") -> _Body:
             result = self._lake.answer(request.match_info["name"], Query.parse(request.query.items()), connection)
-            interval = {INTERVAL_HEADER: result.interval} if result.interval else {}
-            return _Body(in_chunks(result.json()), {"Content-Type": MEDIA_TYPES["json"], **interval})
+            return _Body(in_chunks(result.json()), _headers(result, "json"))
 
         return await (await self._run(work)).send(request)
 
     async def _download(self, request: web.Request) -> web.StreamResponse:
         def work(connection: "DuckDBPyConnection") -> _Body:
             name, download = request.match_info["name"], Download.parse(request.query.items())
-            chunks = file_of(self._lake.answer(name, download, connection), download)
+            result = self._lake.answer(name, download, connection)
             attachment = f"attachment; filename*=UTF-8''{quote(name)}.{download.format}"
-            return _Body(chunks, {"Content-Type": MEDIA_TYPES[download.format], "Content-Disposition": attachment})
+            headers = {**_headers(result, download.format), "Content-Disposition": attachment}
+            return _Body(file_of(result, download), headers)
 
         return await (await self._run(work)).send(request)
 
@@ -120,6 +126,15 @@ class _Body:
                 await response.write(chunk)
                 chunk = await asyncio.to_thread(next, self._chunks, None)
         return response
+
+
+def _headers(result: Result, form: str) -> dict[str, str]:
+    headers = {
+        "Content-Type": MEDIA_TYPES[form],
+        INTERVAL_HEADER: result.interval,
+        PARTIAL_HEADER: ", ".join(map(str, result.partial)),
+    }
+    return {name: value for name, value in headers.items() if value}
 
 
 def _constant(path: str, content: object) -> web.RouteDef:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from jvrunner_processors.lake.query.buckets import buckets_of
+from jvrunner_processors.lake.query.buckets import Buckets, buckets_of, partial_buckets, with_whole_buckets
 from jvrunner_processors.lake.query.database import batches
 from jvrunner_processors.lake.query.parameters import BadParameter, Query, Rows
 from jvrunner_processors.lake.query.result import Result
@@ -29,23 +30,27 @@ _WIDENING = 16
 def answer(name: str, query: Query, layout: Layout, parts: Sequence[Part], connection: "DuckDBPyConnection") -> Result:
     tags = tags_of(query.group_by, layout)
     outputs = outputs_of(query, layout, tags)
+    buckets = _suitable_buckets(query, layout, tags, parts, connection)
+    if buckets and query.whole_buckets:
+        query = with_whole_buckets(query, buckets.length)
+        buckets = _suitable_buckets(query, layout, tags, parts, connection)
     parts = _within(parts, query.start, query.end)
-    buckets = buckets_of(query, parts)
     if buckets and query.fill != "none":
         _check_fill(buckets.count, group_sizes(query, query.group_by, layout, parts, connection).size if tags else 1)
     statement = Statement(query, layout, tags, outputs, buckets)
     headers, tag_names = [layout.time, *(output.header for output in outputs)], [tag.name for tag in tags]
     types = [TIME, *(tag.type for tag in tags), *(output.field.type for output in outputs)]
     interval = spelled_interval(buckets.length) if buckets else None
+    partial = [start // 1000 for start in partial_buckets(query, buckets.length)] if buckets else []
 
     def over(start: int | None, end: int | None) -> Result:
         rows = batches(connection, *statement.over(_within(parts, start, end), start, end))
         rows = (restored(batch, types) for batch in rows)
-        return Result(name, headers, tag_names, rows, interval=interval, most_rows=query.most_rows)
+        return Result(name, headers, tag_names, rows, interval=interval, partial=partial, most_rows=query.most_rows)
 
     def page(limit: int) -> Result | None:
         groups, size = 1, limit
-        if tags:
+        if tags and not query.across_groups:
             sizes = group_sizes(query, query.group_by, layout, parts, connection).to_arrow().columns[-1]
             on_page = pc.min_element_wise(pc.max_element_wise(pc.subtract(sizes, query.skipped), 0), limit)
             groups, size = len(sizes), pc.sum(on_page, min_count=0).as_py()
@@ -67,6 +72,19 @@ def group_sizes(
     count = Column(layout.time, "COUNT", " ".join(("rows of", layout.time, *names)))
     query = Query(rows.start, rows.end, rows.conditions, columns=(count,), group_by=names)
     return answer("", query, layout, parts, connection)
+
+
+def _suitable_buckets(
+    query: Query, layout: Layout, tags: list[pa.Field], parts: Sequence[Part], connection: "DuckDBPyConnection"
+) -> Buckets | None:
+    """An automatic interval is no shorter than the usual step between rows, or most buckets would be empty."""
+    parts = _within(parts, query.start, query.end)
+    finest = buckets_of(query, parts)
+    if not finest or query.interval:
+        return finest
+    statement = Statement(query, layout, tags, [], finest).usual_step(parts, finest.length)
+    [step] = pa.Table.from_batches(batches(connection, *statement)).column(0).to_pylist()
+    return buckets_of(query, parts, shortest=step or 0)
 
 
 def _check_fill(buckets: int, groups: int) -> None:

@@ -1,7 +1,7 @@
 """The spans of time that a query aggregates over."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
 
 from jvrunner_processors.lake.query import syntax
@@ -28,7 +28,7 @@ class Buckets:
         return (self.last - self.origin) // self.length + 1 if self.last >= self.first else 0
 
 
-def buckets_of(query: Query, parts: Sequence[Part]) -> Buckets | None:
+def buckets_of(query: Query, parts: Sequence[Part], shortest: int = 0) -> Buckets | None:
     if not (query.interval or query.auto_aggregate):
         return None
     filling = query.fill != "none"
@@ -39,8 +39,20 @@ def buckets_of(query: Query, parts: Sequence[Part]) -> Buckets | None:
         last = query.end - 1 if filling else min(last, query.end - 1)
     if query.start is None and not parts:
         first = last + 1
-    choices = (Buckets(length, first, last) for length in _lengths(query.interval))
+    choices = (Buckets(length, first, last) for length in _lengths(query.interval) if length >= shortest)
     return next(each for each in choices if each.count <= AUTO_POINTS or not query.auto_aggregate)
+
+
+def with_whole_buckets(query: Query, length: int) -> Query:
+    start = None if query.start is None else query.start - query.start % length
+    end = None if query.end is None else query.end + -query.end % length
+    return replace(query, start=start, end=end, interval=length, auto_aggregate=False)
+
+
+def partial_buckets(query: Query, length: int) -> list[int]:
+    """The starts of those that a date cuts through."""
+    dates = (date for date in (query.start, query.end) if date is not None and date % length)
+    return sorted({date - date % length for date in dates})
 
 
 def _lengths(wanted: int | None) -> Iterator[int]:

@@ -107,11 +107,17 @@ class Query(Rows):
         "fill", "none", syntax.fill, _TEXT, "For empty buckets: none, null, previous, linear or a number."
     )
     auto_aggregate: bool = parameter(
-        "autoAggregate", False, syntax.boolean, _FLAG, "Pick an interval that gives at most 2,000 points a group."
+        "autoAggregate", False, syntax.boolean, _FLAG, "Pick an interval that suits the rows: 2,000 a group at most."
+    )
+    whole_buckets: bool = parameter(
+        "wholeBuckets", False, syntax.boolean, _FLAG, "Move the dates outward, so that they cut no bucket."
     )
     limit: int | None = parameter("limit", None, syntax.count, _COUNT, "The most rows in each group.")
     offset: int = parameter("offset", 0, syntax.count, _COUNT, "The rows to skip in each group.")
     page: int | None = parameter("page", None, syntax.count, _COUNT, "Skips this many times the limit.")
+    across_groups: bool = parameter(
+        "pageAcrossGroups", False, syntax.boolean, _FLAG, "Count the limit and offset over all groups, by time."
+    )
     order: str = choice("order", "ASC", ("ASC", "DESC"), "By time. Rows of one time go by their values.")
     count_only: bool = parameter("countOnly", False, syntax.boolean, _FLAG, "Count each column's values.")
     missing: str = choice("missingValueBehaviour", "empty", ("empty", "ignore"), "ignore drops rows with a null.")

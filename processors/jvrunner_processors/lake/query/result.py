@@ -3,7 +3,7 @@
 import json
 import weakref
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import chain
 from tempfile import SpooledTemporaryFile
@@ -35,12 +35,15 @@ class Result:
         batches: Iterable[pa.RecordBatch],
         *,
         interval: str | None = None,
+        partial: Sequence[int] = (),
         most_rows: int | None = None,
     ) -> None:
         """Rows beyond `most_rows` are only counted."""
         self.measure, self.headers, self.tags = measure, headers, tags
         self.interval = interval
         """The length of its buckets, like "15m", if it has any."""
+        self.partial = list(partial)
+        """The times, in epoch milliseconds, of the buckets that startDate or endDate cuts through."""
         self.size = 0
         """The rows of all groups together."""
         self.groups: Counter[str] = Counter() if tags else Counter({UNGROUPED: 0})

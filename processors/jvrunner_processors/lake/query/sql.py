@@ -5,7 +5,7 @@ renames to c0, c1 and so on. It gives the time, the tags g0, g1, … and the val
 """
 
 import glob
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal
 
@@ -36,6 +36,7 @@ _AGGREGATES = {
     "SPREAD": "max({0}){1} - min({0})",
 }
 _MANY_COLUMNS = 64
+_FEW_BURSTS = 10
 _TYPES: dict[BaseType | None, str] = {
     Base.TEXT: "VARCHAR",
     Base.INTEGER: "BIGINT",
@@ -59,12 +60,35 @@ class Statement:
 
     def over(self, parts: Sequence[Part], start: int | None, end: int | None) -> tuple[str, list[object]]:
         """The text and the values, for the rows of `parts` from `start` up to `end`."""
+        return self._with_source(self._answer, parts, start, end)
+
+    def usual_step(self, parts: Sequence[Part], length: int) -> tuple[str, list[object]]:
+        """Asks for the time that three in four steps from a group's row to its next stay within.
+
+        Rows in one bucket of `length` count as one burst, which saves sorting them. A few bursts show no rhythm.
+        """
+
+        def select() -> str:
+            keys = [self._column(tag) for tag in self.tags]
+            bucket = f"epoch_us(c0) // {self._bind(length)}"
+            ends = _list("epoch_us(min(c0)) AS t0", "epoch_us(max(c0)) AS t1", *keys)
+            bursts = f"SELECT {ends} FROM source GROUP BY {_list(bucket, *keys)}"
+            window = f"PARTITION BY {_list(*keys)} ORDER BY t0" if keys else "ORDER BY t0"
+            steps = f"SELECT t0 - lag(t1) OVER ({window}) AS step, t0 = t1 AS is_instant FROM ({bursts})"
+            has_rhythm = f"count(step) >= {_FEW_BURSTS} OR bool_and(is_instant)"
+            return f"SELECT if({has_rhythm}, quantile_disc(step, 0.75), NULL) FROM ({steps})"
+
+        return self._with_source(select, parts, self.query.start, self.query.end)
+
+    def _with_source(
+        self, select: Callable[[], str], parts: Sequence[Part], start: int | None, end: int | None
+    ) -> tuple[str, list[object]]:
         self._values: list[object] = []
         self._columns = {self.layout.schema.field(self.layout.time): "c0"}
         self._groups = [f"g{n}" for n in range(len(self.tags))]
         conditions = [self._condition(each) for each in self.query.conditions]
         conditions += [f"c0 {is_} {self._time(t)}" for is_, t in ((">=", start), ("<", end)) if t is not None]
-        answer = self._answer()
+        answer = select()
         text = f"WITH source AS (FROM {self._scan(parts)} WHERE {' AND '.join(conditions) or 'true'}) {answer}"
         return text, self._values
 
@@ -99,12 +123,15 @@ class Statement:
         query, groups, values = self.query, self._groups, [f"v{n}" for n in range(len(self.outputs))]
         ties = [] if any(output.function for output in self.outputs) else values
         nulls = "LAST" if query.order == "ASC" else "FIRST"
-        order = ", ".join(f"{name} {query.order} NULLS {nulls}" for name in ("t", *ties))
+        by_time, *by_values = (f"{name} {query.order} NULLS {nulls}" for name in ("t", *ties))
+        order = _list(by_time, *by_values)
         text = f"FROM ({rows})"
         if query.missing == "ignore" and values:
             text += " WHERE COLUMNS('^v') IS NOT NULL"
-        if not groups:
-            return f"{text} ORDER BY {order} LIMIT {self._limit(query.limit)} OFFSET {self._bind(query.skipped)}"
+        if not groups or query.across_groups:
+            text += f" ORDER BY {_list(by_time, *groups, *by_values)}"
+            text += f" LIMIT {self._limit(query.limit)} OFFSET {self._bind(query.skipped)}"
+            return f"FROM ({text}) ORDER BY {_list(*groups, order)}" if groups else text
         if query.limit is not None or query.skipped:
             text = f"FROM (SELECT *, row_number() OVER (PARTITION BY {_list(*groups)} ORDER BY {order}) AS n {text}"
             last = "" if query.limit is None else f" QUALIFY n <= {self._limit(query.skipped + query.limit)}"
