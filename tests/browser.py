@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -45,4 +46,4 @@ def tab(browser, **options):
 
 
 def _is_local(url):
-    return url.startswith(("http://127.0.0.1:", "http://localhost:", "data:", "blob:"))
+    return url.startswith(("data:", "blob:")) or urlsplit(url).hostname in ("127.0.0.1", "localhost")

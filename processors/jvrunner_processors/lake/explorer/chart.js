@@ -1,11 +1,11 @@
 // A panel for each column over one axis of time, with a line for each group.
 
-import { $, isoTime, numberOf, parsedTime } from "./elements.js";
+import { $, isoTime, numberOf } from "./elements.js";
+import { looksOf } from "./legend.js";
+import { lengthOf } from "./zoom.js";
 
-const COLOURS = "#3b74f0 #f08c1a #14a38b #d6457f #8b5cf6 #7f9c1c #1fa7d6 #c2522d #8590a3 #c9a400".split(" ");
 const FEW_POINTS = 60;
-const LEGEND_ABOVE = 8;
-const ROOM_FOR_LEGEND = 600;
+const FEW_LINES = 8;
 const LONGEST_TITLE = 24;
 
 const shortened = (text) => (text.length > LONGEST_TITLE ? `${text.slice(0, LONGEST_TITLE - 1)}…` : text);
@@ -13,39 +13,57 @@ const shortened = (text) => (text.length > LONGEST_TITLE ? `${text.slice(0, LONG
 /** Plotly reads some markup in labels. */
 const plain = (text) => text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
 
-/** `zoom` takes the new start and end, which are empty for all of it. */
-export async function drawChart(result, range, revision, zoom) {
-  const chart = $("chart");
-  const columns = result.headers.slice(1);
-  const traces = Object.entries(result.data).flatMap(([key, { rows }], group) => {
-    const times = rows.map(([time]) => isoTime(time));
-    return columns.map((_, column) => ({
-      x: times,
-      y: rows.map((row) => numberOf(row[column + 1])),
-      yaxis: `y${column + 1}`,
-      name: plain(result.groupingTags ? key : result.measureName),
-      legendgroup: String(group),
-      showlegend: column === 0,
-      connectgaps: !result.interval,
-      mode: rows.length <= FEW_POINTS ? "lines+markers" : "lines",
-      line: { width: 1.5, color: COLOURS[group % COLOURS.length] },
-      marker: { size: 5 },
-    }));
-  });
-  const settings = { responsive: true, displayModeBar: false, showTips: false, doubleClick: false };
-  await Plotly.react(chart, traces, layoutOf(result, columns, range, revision), settings);
-  chart.removeAllListeners("plotly_relayout").on("plotly_relayout", (changed) => {
-    const ends = [changed["xaxis.range[0]"], changed["xaxis.range[1]"]];
-    if (ends.every(Boolean)) zoom(...ends.map((end) => String(parsedTime(end))));
-  });
-  chart.removeAllListeners("plotly_doubleclick").on("plotly_doubleclick", () => zoom("", ""));
+/** The first and last time of the chart: the range that was chosen, or more if a bucket starts before it. */
+export function axisOf(result, { start, end }) {
+  const groups = Object.values(result.data).filter(({ total }) => total);
+  const first = Math.min(...groups.map(({ rows }) => rows[0][0]), Number(start || Infinity));
+  const last = Number(end || Math.max(...groups.map(({ rows }) => rows.at(-1)[0])) + lengthOf(result.interval));
+  return first < last ? [first, last] : [first - 1000, first + 1000];
 }
 
-function layoutOf(result, columns, range, revision) {
+export function drawChart(result, hidden) {
+  const columns = result.headers.slice(1);
+  const looks = result.groupingTags ? looksOf(Object.keys(result.data)) : [{ color: "#3b74f0" }];
+  const traces = Object.entries(result.data).flatMap(([key, { rows }], group) => {
+    if (hidden.includes(key)) return [];
+    const { color, dash, symbol } = looks[group];
+    const x = rows.map(([time]) => isoTime(time));
+    return columns.map((_, column) => {
+      const y = rows.map((row) => numberOf(row[column + 1]));
+      const { mode, size } = marksOf(x, y, result.interval);
+      return {
+        x,
+        y,
+        mode,
+        yaxis: `y${column + 1}`,
+        name: plain(result.groupingTags ? key : result.measureName),
+        connectgaps: !result.interval,
+        cliponaxis: false,
+        line: { width: 1.5, color, dash },
+        marker: { size, color, symbol, opacity: 1, line: { width: 0 } },
+      };
+    });
+  });
+  // Plotly draws no panel that has no trace.
+  const blanks = traces.length ? [] : columns.map((_, column) => ({ x: [], y: [], yaxis: `y${column + 1}` }));
+  const settings = { responsive: true, displayModeBar: false, showTips: false, doubleClick: false };
+  return Plotly.react($("chart"), [...traces, ...blanks], layoutOf(result, columns), settings);
+}
+
+/** A line says nothing of rows that share a time, and hardly shows a point or two between two gaps. */
+function marksOf(x, y, hasGaps) {
+  if (x.some((time, n) => time === x[n - 1])) return { mode: "markers", size: 4 };
+  if (y.filter((value) => value !== null).length <= FEW_POINTS) return { mode: "lines+markers", size: 5 };
+  const isMissing = (n) => (y[n] ?? null) === null;
+  const isLone = (n) => !isMissing(n) && [n - 1, n - 2].some(isMissing) && [n + 1, n + 2].some(isMissing);
+  const size = y.map((_, n) => (hasGaps && isLone(n) ? 4 : 0));
+  return { mode: size.some(Boolean) ? "lines+markers" : "lines", size };
+}
+
+function layoutOf(result, columns) {
   const style = getComputedStyle(document.body);
   const [card, line, text, muted] = ["card", "line", "text", "muted"].map((n) => style.getPropertyValue(`--${n}`));
-  const few = result.total <= LEGEND_ABOVE;
-  const axis = { gridcolor: line, zeroline: false, automargin: true, ticklabelstandoff: 4 };
+  const axis = { gridcolor: line, zeroline: false, automargin: true, fixedrange: true, ticklabelstandoff: 4 };
   const height = Math.max(380, 170 * columns.length + 70);
   const gap = 22 / height;
   $("chart").style.height = `${height}px`;
@@ -53,7 +71,6 @@ function layoutOf(result, columns, range, revision) {
     `yaxis${n ? n + 1 : ""}`,
     {
       ...axis,
-      fixedrange: true,
       title: { text: plain(shortened(name)), standoff: 10, font: { size: 12, color: text } },
       domain: [Math.max(0, 1 - ((n + 1) * (1 + gap)) / columns.length + gap), 1 - (n * (1 + gap)) / columns.length],
     },
@@ -64,7 +81,7 @@ function layoutOf(result, columns, range, revision) {
       ...axis,
       type: "date",
       anchor: `y${columns.length}`,
-      ...(range && { range: range.map(isoTime) }),
+      range: result.axis.map(isoTime),
       spikethickness: 1,
       spikecolor: muted,
       spikedash: "dot",
@@ -74,10 +91,9 @@ function layoutOf(result, columns, range, revision) {
     font: { family: style.fontFamily, size: 12, color: muted },
     paper_bgcolor: card,
     plot_bgcolor: card,
-    hovermode: few ? "x unified" : "closest",
+    dragmode: false,
+    hovermode: result.total <= FEW_LINES ? "x unified" : "closest",
     hoverlabel: { bgcolor: card, bordercolor: line, font: { color: text }, namelength: 60 },
-    showlegend: Boolean(result.groupingTags) && (few || $("chart").clientWidth >= ROOM_FOR_LEGEND),
-    // Lines that were hidden stay so through a refresh.
-    legend: { uirevision: revision, tracegroupgap: 0, ...(few && { orientation: "h", x: 0, y: 1, yanchor: "bottom" }) },
+    showlegend: false,
   };
 }

@@ -1,101 +1,162 @@
-// The controls show a view, and report each change to it.
+// The controls show a view, and report each change to it. They differ from it only while someone types in one.
 
-import { $, element, isoTime, options, parsedTime } from "./elements.js";
+import { $, asChoices, chip, element, showChoice, showEach } from "./elements.js";
 import { FUNCTIONS } from "./questions.js";
 import { fieldsOf, isList, rangeOf } from "./view.js";
 
-const OPERATORS = ["=", "!=", "<", "<=", ">", ">=", "=~", "!~"];
+const OPERATORS = asChoices(["=", "!=", "<", "<=", ">", ">=", "=~", "!~"]);
+const CHOICES = {
+  last: [
+    ["", "All of it"],
+    ["60", "The newest minute"],
+    ["900", "The newest 15 minutes"],
+    ["3600", "The newest hour"],
+    ["86400", "The newest day"],
+    ["604800", "The newest week"],
+    ["2592000", "The newest 30 days"],
+  ],
+  aggregate: [["", "None: every row"], ...Object.entries(FUNCTIONS)],
+  fill: [
+    ["", "Leave out"],
+    ["null", "Show as gaps"],
+    ["previous", "Repeat the last value"],
+    ["linear", "Interpolate"],
+    ["0", "Zero"],
+  ],
+  refresh: [["", "off"], ["1", "every second"], ["5", "every 5 seconds"], ["60", "every minute"]],
+};
 const MOST_SUGGESTIONS = 1000;
+const TYPING_PAUSE = 1000;
 
-let shown = "";
+/** The box whose text is not in the view yet, and what puts it there. */
+let typing = null;
+let pause;
 
-/** `change` takes what differs from the present view. `suggest` gives the values of a field. */
-export function connectControls(change, suggest) {
-  const worded = (name) => (name === "STDDEV" ? "Standard deviation" : name[0] + name.slice(1).toLowerCase());
-  $("aggregate").append(new Option("None: every row", ""), ...FUNCTIONS.map((name) => new Option(worded(name), name)));
-  for (const name of ["aggregate", "interval", "fill", "refresh"]) {
-    $(name).onchange = () => change({ [name]: $(name).value.trim() });
-  }
-  for (const name of ["columns", "groups"]) {
-    $(name).onchange = () => change({ [name]: [...$(name).querySelectorAll(":checked")].map((box) => box.value) });
-  }
-  $("last").onchange = () => change({ last: $("last").value, start: "", end: "" });
-  const time = (id) => ($(id).value ? String(parsedTime($(id).value)) : "");
-  $("start").onchange = $("end").onchange = () => change({ last: "", start: time("start"), end: time("end") });
+const isTime = (control) => control.type === "datetime-local";
+const isComplete = ({ validity }) => !validity.badInput && !validity.rangeUnderflow;
 
+/** `change` takes what differs from the present view. `range` gives its times, and `suggest` the values of a field. */
+export function connectControls(change, range, suggest) {
   const filters = () => [...$("filters").children].map((row) => [0, 1, 2].map((n) => row.children[n].value));
-  $("filters").onchange = () => change({ filters: filters() });
-  $("add-filter").onclick = () => change({ filters: [...filters(), [$("add-filter").value, "=", ""]] });
+  const checked = (id) => [...$(id).querySelectorAll(":checked")].map((box) => box.value);
+  const time = (id) => ({ ...range(), last: "", [id]: $(id).value && String($(id).valueAsNumber) });
+  const readers = {
+    last: () => ({ last: $("last").value, start: "", end: "" }),
+    start: () => time("start"),
+    end: () => time("end"),
+    columns: () => ({ columns: checked("columns") }),
+    groups: () => ({ groups: checked("groups"), hidden: [] }),
+    aggregate: () => ({ aggregate: $("aggregate").value }),
+    interval: () => ({ interval: $("interval").value.trim() }),
+    fill: () => ({ fill: $("fill").value }),
+    filters: () => ({ filters: filters() }),
+  };
+  const apply = (control) => {
+    discardTyping();
+    change(isComplete(control) ? readers[control.closest("[id]").id]() : {});
+  };
+
+  const form = $("controls");
+  form.oninput = ({ target }) => {
+    if (target.matches("select, [type=checkbox]")) return apply(target);
+    clearTimeout(pause);
+    typing = { box: target, finish: () => apply(target) };
+    // A time from the calendar ends with no key, and cannot be told from one that is being typed.
+    if (isTime(target) && isComplete(target)) pause = setTimeout(finishTyping, TYPING_PAUSE);
+  };
+  form.onchange = ({ target }) => {
+    if (!isTime(target)) finishTyping();
+  };
+  form.addEventListener("keydown", ({ key }) => key === "Enter" && finishTyping());
+  form.addEventListener("focusout", finishTyping);
+
+  $("add-filter").onclick = () => {
+    change({ filters: [...filters(), [$("add-filter").value, "=", ""]] });
+    $("filters").lastChild.firstChild.focus();
+  };
   $("filters").onclick = ({ target }) => {
-    if (target.matches("button")) {
-      target.parentElement.remove();
-      change({ filters: filters() });
-    }
+    if (!target.matches("button")) return;
+    change({ filters: filters().toSpliced(target.parentElement.key, 1) });
+    $("add-filter").focus();
   };
   $("filters").addEventListener("focusin", async ({ target }) => {
-    if (target.matches("input")) {
-      $("values").replaceChildren();
-      const values = await suggest(target.parentElement.firstChild.value);
-      $("values").replaceChildren(...options(values.slice(0, MOST_SUGGESTIONS)));
-    }
+    if (!target.matches("input")) return;
+    $("values").replaceChildren();
+    const values = await suggest(target.parentElement.firstChild.value);
+    if (target !== document.activeElement) return;
+    $("values").replaceChildren(...values.slice(0, MOST_SUGGESTIONS).map((value) => element("option", { value })));
   });
 }
+
+export const finishTyping = () => typing?.finish();
+
+export function discardTyping() {
+  clearTimeout(pause);
+  typing = null;
+}
+
+export const showRefresh = (view) => showChoice($("refresh"), view.refresh, CHOICES.refresh);
 
 export function showControls(view, measure) {
-  const { startDate, endDate } = rangeOf(view, measure);
-  const local = (time) => (Number.isFinite(time) ? isoTime(time).slice(0, 19) : "");
-  const values = {
-    ...view,
-    last: view.start || view.end ? "custom" : view.last,
-    start: local(Number(startDate || measure.firstTime)),
-    end: local(Number(endDate || measure.lastTime + 1000)),
-  };
-  for (const name of ["last", "start", "end", "aggregate", "interval", "fill"]) setUnlessInUse($(name), values[name]);
+  const { start, end } = rangeOf(view, measure);
+  showChoice($("last"), wordsForRange(view) || view.last, CHOICES.last);
+  showTime($("start"), start, wholeSeconds(measure.firstTime));
+  showTime($("end"), end, wholeSeconds(measure.lastTime) + 1000);
+  for (const name of ["aggregate", "fill"]) showChoice($(name), view[name], CHOICES[name]);
+  showText($("interval"), view.interval);
   $("interval").disabled = $("fill").disabled = !view.aggregate;
+  $("formulas").checked = !view.formulas;
 
-  // Building them anew would take the focus from whoever is choosing.
-  const unusual = view.groups.filter((name) => !groupable(measure).includes(name));
-  const structure = JSON.stringify([measure.measureName, measure.columns, unusual, view.filters.length]);
-  if (structure !== shown) build(view, measure);
-  shown = structure;
-  for (const name of ["columns", "groups"]) {
-    for (const box of $(name).querySelectorAll("input")) box.checked = view[name].includes(box.value);
-  }
-  view.filters.forEach((parts, row) => {
-    parts.forEach((part, n) => setUnlessInUse($("filters").children[row].children[n], part));
+  const fields = fieldsOf(measure);
+  const groupable = (field) => measure.dimensions.includes(field.name) || /^(text|boolean|uuid)$/.test(field.type);
+  showChips($("columns"), fields, view.columns);
+  showChips($("groups"), fields.filter(groupable), view.groups);
+
+  const comparable = fields.filter((field) => !isList(field)).map(({ name }) => name);
+  Object.assign($("add-filter"), { value: comparable[0], disabled: !comparable.length });
+  showEach($("filters"), [...view.filters.keys()], condition).forEach(({ children }, n) => {
+    const [field, operator, value] = view.filters[n];
+    showChoice(children[0], field, asChoices(comparable));
+    showChoice(children[1], operator, OPERATORS);
+    showText(children[2], value);
   });
 }
 
-function setUnlessInUse(control, value) {
-  if (control !== document.activeElement || !control.matches("input")) control.value = value;
+function wordsForRange({ start, end }) {
+  if (start && end) return "Between two times";
+  return (start && "From a time on") || (end && "Until a time");
 }
 
-function groupable(measure) {
-  const suits = (field) => measure.dimensions.includes(field.name) || ["text", "boolean", "uuid"].includes(field.type);
-  return fieldsOf(measure).filter(suits).map(({ name }) => name);
+const wholeSeconds = (time) => 1000 * Math.floor(time / 1000);
+
+/** An open end shows, greyed, where the rows end. */
+function showTime(input, chosen, otherwise) {
+  if (input === typing?.box) return;
+  const time = Number(chosen || otherwise);
+  input.classList.toggle("open", !chosen);
+  if (input.valueAsNumber !== time) input.valueAsNumber = time;
 }
 
-function build(view, measure) {
-  const fields = fieldsOf(measure);
-  const comparable = fields.filter((field) => !isList(field)).map(({ name }) => name);
-  $("columns").replaceChildren(...fields.map(({ name, type }) => chip(name, type)));
-  $("groups").replaceChildren(...[...new Set([...groupable(measure), ...view.groups])].map((name) => chip(name)));
-  $("filters").replaceChildren(...view.filters.map(() => condition(comparable)));
-  Object.assign($("add-filter"), { value: comparable[0], disabled: !comparable.length });
+function showText(input, text) {
+  if (input !== typing?.box && input.value !== text) input.value = text;
 }
 
-function chip(name, type = "") {
-  return element("label", { title: type }, element("input", { type: "checkbox", value: name }), name);
+function showChips(parent, fields, chosen) {
+  const types = new Map(fields.map(({ name, type }) => [name, type]));
+  for (const label of showEach(parent, [...new Set([...types.keys(), ...chosen])], chip)) {
+    label.title = types.get(label.key) ?? "";
+    label.control.checked = chosen.includes(label.key);
+  }
 }
 
-function condition(fields) {
+function condition() {
   const value = element("input", { ariaLabel: "Value", placeholder: "value" });
   value.setAttribute("list", "values");
   return element(
     "div",
     { className: "condition" },
-    element("select", { ariaLabel: "Field" }, ...options(fields)),
-    element("select", { ariaLabel: "Comparison", title: "=~ and !~ take a regular expression" }, ...options(OPERATORS)),
+    element("select", { ariaLabel: "Field" }),
+    element("select", { ariaLabel: "Comparison", title: "=~ and !~ take a regular expression" }),
     value,
     element("button", { type: "button", ariaLabel: "Remove the condition" }, "×"),
   );

@@ -8,10 +8,31 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-export const options = (values) => values.map((value) => new Option(value, value));
+/** Gives `parent` a child for each key, and returns them. Those that it has already stay, and so keep the focus. */
+export function showEach(parent, keys, make) {
+  const present = new Map([...parent.children].map((child) => [child.key, child]));
+  for (const [key, child] of present) if (!keys.includes(key)) child.remove();
+  return keys.map((key, n) => {
+    const child = present.get(key) ?? Object.assign(make(key), { key });
+    if (parent.children[n] !== child) parent.insertBefore(child, parent.children[n] ?? null);
+    return child;
+  });
+}
+
+/** `choices` has pairs of a value and its words. A link may hold a value that is none of them, which shows as it is. */
+export function showChoice(select, value, choices) {
+  const words = new Map([[value, value], ...choices]);
+  const values = new Set([...choices.map(([each]) => each), value]);
+  showEach(select, [...values], (each) => new Option(words.get(each), each));
+  if (select.value !== value) select.value = value;
+}
+
+export const asChoices = (values) => values.map((value) => [value, value]);
+
+export const chip = (value) => element("label", {}, element("input", { type: "checkbox", value }), value);
 
 export function say(id, text) {
-  $(id).textContent = text;
+  if ($(id).textContent !== text) $(id).textContent = text;
   $(id).hidden = !text;
 }
 
@@ -21,8 +42,6 @@ export const counted = (count, unit) => `${count.toLocaleString("en")} ${unit}${
 export const isoTime = (milliseconds) => new Date(milliseconds).toISOString().slice(0, -1);
 
 export const shownTime = (milliseconds) => isoTime(milliseconds).replace("T", " ").replace(/\.000$/, "");
-
-export const parsedTime = (text) => Date.parse(`${text.replace(" ", "T").replace(/T(\d\d)$/, "T$1:00")}Z`);
 
 export const shownValue = (value) => (typeof value === "object" ? JSON.stringify(value) : String(value));
 export const numberOf = (value) => (value === null ? null : Number(value.rawJSON ?? value));

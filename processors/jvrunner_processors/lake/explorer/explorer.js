@@ -1,112 +1,142 @@
-// Whenever the view changes or is due for a refresh: ask the lake, and show its answers.
+// The URL holds the view. When it changes, the controls and downloads follow at once, and the results when they come.
 
-import { drawChart } from "./chart.js";
-import { connectControls, showControls } from "./controls.js";
-import { $, counted, options, say, shownTime } from "./elements.js";
-import { MOST_GROUPS, Questions, get } from "./questions.js";
-import { showTable } from "./table.js";
+import { connectControls, discardTyping, finishTyping, showControls, showRefresh } from "./controls.js";
+import { $, asChoices, counted, element, say, showChoice } from "./elements.js";
+import { connectLegend, showHidden } from "./legend.js";
+import { Questions, get } from "./questions.js";
+import { resultsOf, showResults, spanOf } from "./results.js";
 import { completed, rangeOf, readView, urlOf } from "./view.js";
+import { connectZoom, isDragging, zoomed } from "./zoom.js";
 
-const MOST_PANELS = 12;
+const main = document.querySelector("main");
+const downloads = document.querySelectorAll("[data-format]");
 
-let view, questions, underWay, timer;
+let measures = [];
+let view, measure, shown, underWay, timer;
 
-function go(next) {
-  history.pushState(null, "", urlOf(next));
+function go(next, state = null) {
+  if (urlOf(next) === urlOf(view)) {
+    showView();
+    if ($("error").hidden) return;
+  } else {
+    history.pushState(state, "", urlOf(next));
+  }
   update();
 }
 
-const change = (changes) => go({ ...view, page: "", ...changes });
+/** A change to which rows are selected starts at their first page. */
+const change = (changes, state) => go({ ...view, ...(differs(changes) && { page: "" }), ...changes }, state);
+const keepingPage = (changes) => go({ ...view, ...changes });
+const differs = (changes) => urlOf({ ...view, ...changes }) !== urlOf(view);
 
-async function update() {
+async function update({ isRefresh } = {}) {
   underWay?.abort();
   clearTimeout(timer);
   const { signal } = (underWay = new AbortController());
-  document.querySelector("main").ariaBusy = true;
-  view = readView();
-  $("refresh").value = view.refresh;
-  const outcome = await show(signal).then(
-    (nothing = "") => ({ nothing, error: "" }),
-    ({ message }) => ({ nothing: "", error: message }),
-  );
+  main.ariaBusy = !isRefresh;
+  if (!isRefresh) say("download-error", "");
+  showView();
+  const results = await ask(signal).catch(({ message }) => ({ error: message }));
   if (signal.aborted) return;
-  say("nothing", outcome.nothing);
-  say("error", outcome.error);
-  $("results").hidden = Boolean(outcome.nothing || outcome.error);
-  document.querySelector("main").ariaBusy = false;
+  say("nothing", results.nothing ?? "");
+  say("error", results.error ?? "");
+  // What was drawn outlasts a refresh that fails, but never stands beside the controls of another view.
+  const stays = results.error && measure?.count && shown?.view && urlOf(shown.view) === urlOf(view);
+  main.classList.toggle("blank", !results.view && !stays);
+  const isSame = isRefresh && JSON.stringify(results) === JSON.stringify(shown);
+  if (!stays && !isSame && !(isRefresh && isDragging())) {
+    shown = results;
+    if (results.view) await showResults(results);
+  }
+  if (signal.aborted) return;
+  main.ariaBusy = false;
   // Counted from the answer, so that a slow query is never asked faster than it can be answered.
-  if (Number(view.refresh) >= 1) timer = setTimeout(update, 1000 * view.refresh);
+  if (view.refresh) timer = setTimeout(update, Math.min(1000 * view.refresh, 2 ** 31 - 1), { isRefresh: true });
 }
 
-/** Returns why there is nothing to show, if so. */
-async function show(signal) {
-  const { body: measures } = await get("api/measurements", signal);
-  const measure = chooseMeasure(measures);
-  if (!measure) return "This lake has no measure yet. A pipeline with a jvm:DataLakeLoader makes one.";
-  if (!measure.count) return `The measure "${measure.measureName}" has no rows yet.`;
-  view = completed(view, measure);
-  showControls(view, measure);
-  questions = new Questions(view, measure, signal);
-  const sizes = await questions.sizes();
-  if (!sizes.length) return `No row matches the time range and filter. The measure has rows ${spanOf(measure)}.`;
-  if (view.aggregate && !questions.columns.length) return `Pick a column that has a ${view.aggregate.toLowerCase()}.`;
-  const crowded = whyTooMany(sizes.length);
-  if (crowded && view.aggregate) return crowded;
-  const noChart = crowded || whyNoChart(questions.drawn);
-  const [chart, page] = await Promise.all([noChart ? null : questions.chart(sizes), questions.page(sizes)]);
-  signal.throwIfAborted();
-
-  $("results").hidden = false;
-  const total = sizes.reduce((sum, size) => sum + size);
-  showTable(page, view, view.aggregate ? undefined : total, change);
-  for (const link of document.querySelectorAll("[data-format]")) link.href = questions.download(link.dataset.format);
-  say("no-chart", noChart);
-  $("chart").hidden = !chart;
-  const buckets = chart?.interval && `, as the ${(view.aggregate || "MEAN").toLowerCase()} of every ${chart.interval}`;
-  $("chart-title").textContent = counted(total, "row") + (buckets || "");
-  if (chart) {
-    const { startDate, endDate } = rangeOf(view, measure);
-    const ends = [startDate || measure.firstTime, endDate || measure.lastTime].map(Number);
-    const zoom = (start, end) => change({ last: "", start, end });
-    await drawChart(chart, startDate || endDate ? ends : null, [view.measure, ...view.groups].join(), zoom);
+async function ask(signal) {
+  measures = (await get("api/measurements", signal)).body;
+  showView();
+  if (!measures.length) {
+    const { folder, exists } = (await get("api/lake", signal)).body;
+    const why = exists ? `This lake has no measure yet: ${folder} holds none.` : `There is no folder ${folder}.`;
+    return { nothing: `${why} Check the path, or run a pipeline with a jvm:DataLakeLoader.` };
   }
+  if (!measure) return { error: `There is no measure "${view.measure}" in this lake.` };
+  if (measure.error) return { error: measure.error };
+  if (!measure.count) return { nothing: `The measure "${measure.measureName}" has no rows yet.` };
+  return resultsOf(new Questions(view, measure, signal));
 }
 
-function chooseMeasure(measures) {
+/** All that needs no query. */
+function showView() {
+  view = readView();
   const names = measures.map(({ measureName }) => measureName);
-  const first = measures.find(({ count }) => count) ?? measures[0];
-  const measure = view.measure ? measures[names.indexOf(view.measure)] : first;
-  if (names.join("/") !== [...$("measure").options].map(({ value }) => value).join("/")) {
-    $("measure").replaceChildren(...options(names));
-  }
-  Object.assign($("measure"), { value: measure?.measureName, hidden: !names.length });
+  measure = view.measure ? measures[names.indexOf(view.measure)] : (measures.find(({ count }) => count) ?? measures[0]);
+  const name = measure?.measureName ?? view.measure;
+  showChoice($("measure"), name, asChoices(names));
+  showRefresh(view);
+  $("measure").hidden = !names.length;
   $("controls").hidden = !measure?.count;
   $("about").textContent = measure?.count ? `${counted(measure.count, "row")} ${spanOf(measure)}` : "";
-  document.title = measure ? `${measure.measureName} · Data lake` : "Data lake";
-  if (measure?.error) throw new Error(measure.error);
-  if (!measure && view.measure) throw new Error(`There is no measure "${view.measure}" in this lake.`);
-  return measure;
+  $("undo-zoom").hidden = !history.state?.beforeZoom;
+  $("show-all").hidden = !(view.start || view.end || view.last);
+  document.title = name ? `${name} · Data lake` : "Data lake";
+  if (!measure?.count) return;
+  view = completed(view, measure);
+  if (urlOf(view) !== location.search) history.replaceState(history.state, "", urlOf(view));
+  showControls(view, measure);
+  showHidden(view.hidden);
+  for (const link of downloads) link.href = new Questions(view, measure).download(link.dataset.format);
 }
 
-function whyTooMany(groups) {
-  return groups > MOST_GROUPS ? `${counted(groups, "group")} are too many to draw. Filter, or group by less.` : "";
+function zoom(from, to) {
+  const beforeZoom = history.state?.beforeZoom ?? { aggregate: view.aggregate, interval: view.interval };
+  change(zoomed(view, shown.chart, from, to), { beforeZoom });
 }
 
-function whyNoChart(columns) {
-  if (!columns.length) return "Pick a column of numbers to draw it.";
-  return columns.length > MOST_PANELS ? `Pick at most ${MOST_PANELS} columns of numbers to draw them.` : "";
-}
+const showAll = () => change({ last: "", start: "", end: "", ...history.state?.beforeZoom });
 
-function spanOf({ firstTime, lastTime }) {
-  return `from ${shownTime(firstTime).slice(0, 16)} to ${shownTime(lastTime).slice(0, 16)} UTC`;
+/** A browser says little of why a download failed, so the query is tried first. */
+async function download(event) {
+  event.preventDefault();
+  finishTyping();
+  const { href } = event.target;
+  try {
+    await new Questions(view, measure).check();
+    element("a", { href, download: "" }).click();
+    say("download-error", "");
+  } catch ({ message }) {
+    say("download-error", `Nothing was downloaded. ${message}`);
+  }
 }
 
 async function suggest(field) {
-  return questions.measure.dimensions.includes(field) ? questions.values(field).catch(() => []) : [];
+  return measure.dimensions.includes(field) ? new Questions(view, measure).values(field).catch(() => []) : [];
 }
 
-connectControls(change, suggest);
-$("measure").onchange = () => go({ measure: $("measure").value, refresh: view.refresh });
-addEventListener("popstate", update);
-matchMedia("(prefers-color-scheme: dark)").onchange = update;
-update();
+function start() {
+  connectControls(change, () => rangeOf(view, measure), suggest);
+  connectLegend((hidden) => keepingPage({ hidden }));
+  connectZoom(zoom, showAll);
+  for (const link of downloads) link.onclick = download;
+  $("measure").onchange = () => go({ measure: $("measure").value, refresh: view.refresh, formulas: view.formulas });
+  $("refresh").onchange = () => keepingPage({ refresh: $("refresh").value });
+  $("formulas").onchange = () => keepingPage({ formulas: $("formulas").checked ? "" : "keep" });
+  $("order").onclick = () => change({ order: view.order ? "" : "DESC" });
+  $("previous").onclick = () => change({ page: $("table").rows.length > 1 ? Math.max(view.page - 1, 0) : 0 });
+  $("next").onclick = () => change({ page: Number(view.page) + 1 });
+  $("undo-zoom").onclick = () => history.back();
+  $("show-all").onclick = showAll;
+  addEventListener("popstate", () => {
+    discardTyping();
+    update();
+  });
+  matchMedia("(prefers-color-scheme: dark)").onchange = () => update();
+  update();
+}
+
+// A page may not fetch from an address that holds a password. By now the browser has signed in with it.
+const { username, password } = new URL(document.baseURI);
+if (username || password) location.replace(location.origin + location.pathname + location.search);
+else start();

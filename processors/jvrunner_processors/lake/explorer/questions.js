@@ -7,8 +7,22 @@ export const PAGE_ROWS = 50;
 export const MOST_GROUPS = 100;
 const MOST_POINTS = 2000;
 const ARITHMETIC = ["MEAN", "SUM", "MEDIAN", "STDDEV", "SPREAD"];
-export const FUNCTIONS = [...ARITHMETIC, "MIN", "MAX", "FIRST", "LAST", "MODE", "COUNT"];
+export const FUNCTIONS = {
+  MEAN: "Mean",
+  SUM: "Sum",
+  MEDIAN: "Median",
+  STDDEV: "Standard deviation",
+  SPREAD: "Spread",
+  MIN: "Minimum",
+  MAX: "Maximum",
+  FIRST: "First value",
+  LAST: "Last value",
+  MODE: "Mode",
+  COUNT: "Count",
+};
+const LABELS = { startDate: "From", endDate: "Until", timeInterval: "Interval", groupBy: "Group by" };
 
+const inOurWords = (error) => error.replace(RegExp(Object.keys(LABELS).join("|"), "g"), (name) => LABELS[name]);
 const quoted = (name) => (/^\w+$/.test(name) ? name : JSON.stringify(name));
 const listed = (names) => names.map(quoted).join();
 
@@ -19,20 +33,19 @@ const exact = (_, value, context) =>
     : value;
 
 export async function get(url, signal) {
-  const response = await fetch(url, { signal }).catch((error) => {
-    throw signal?.aborted ? error : new Error("The server does not answer. Is jvrunner serve still running?");
-  });
-  const text = await response.text();
+  const noAnswer = () => Promise.reject(new Error("The server does not answer. Is jvrunner serve still running?"));
+  const response = await fetch(url, { signal }).catch(noAnswer);
+  const text = await response.text().catch(noAnswer);
   if (!response.ok) {
     const isJson = response.headers.get("Content-Type")?.includes("json");
-    throw new Error(isJson ? JSON.parse(text).error : `The server answered ${response.status}: ${text}`);
+    throw new Error(isJson ? inOurWords(JSON.parse(text).error) : `The server answered ${response.status}: ${text}`);
   }
   return { body: JSON.parse(text, /[\d.]{16}/.test(text) ? exact : undefined), headers: response.headers };
 }
 
 export class Questions {
   constructor(view, measure, signal) {
-    Object.assign(this, { view, measure, signal });
+    Object.assign(this, { view, measure, signal, range: rangeOf(view, measure) });
     const chosen = measure.columns.filter(({ name }) => view.columns.includes(name) && !view.groups.includes(name));
     const suits = (column) => (ARITHMETIC.includes(view.aggregate) ? isNumber(column) : !isList(column));
     const takesAll = ["", "COUNT"].includes(view.aggregate);
@@ -56,14 +69,19 @@ export class Questions {
   }
 
   /** One row more than a page, which tells whether another follows. */
-  async page(sizes) {
-    const length = this.view.aggregate ? Math.ceil(PAGE_ROWS / sizes.length) : PAGE_ROWS;
-    const offset = length * Number(this.view.page);
-    return { ...(await this.ask({ ...this.table(), limit: length + 1, offset })), length, offset };
+  page() {
+    const offset = PAGE_ROWS * this.view.page;
+    return this.ask({ ...this.table(), limit: PAGE_ROWS + 1, offset, pageAcrossGroups: true });
+  }
+
+  /** Fails if the download would. */
+  check() {
+    return this.ask({ ...this.table(), limit: "0", pageAcrossGroups: true });
   }
 
   download(format) {
-    return this.url({ ...this.table(), format, timeFormat: "iso" }, "/download");
+    const escapeFormulas = this.view.formulas && "false";
+    return this.url({ ...this.table(), format, timeFormat: "iso", escapeFormulas }, "/download");
   }
 
   async values(field) {
@@ -84,7 +102,7 @@ export class Questions {
 
   buckets() {
     const { aggregate, interval, fill } = this.view;
-    return aggregate ? { timeInterval: interval, autoAggregate: !interval, fill } : {};
+    return { wholeBuckets: true, ...(aggregate && { timeInterval: interval, autoAggregate: !interval, fill }) };
   }
 
   async ask(parameters) {
@@ -95,7 +113,7 @@ export class Questions {
   url(parameters, ending = "") {
     const conditions = this.view.filters.filter(([, , value]) => value !== "");
     const filter = conditions.map(([field, is, value]) => `[${quoted(field)};${is};${quoted(value)}]`).join();
-    const all = Object.entries({ ...rangeOf(this.view, this.measure), filter, ...parameters });
+    const all = Object.entries({ startDate: this.range.start, endDate: this.range.end, filter, ...parameters });
     return `${this.path()}${ending}?${new URLSearchParams(all.filter(([, value]) => value))}`;
   }
 

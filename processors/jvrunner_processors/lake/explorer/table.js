@@ -1,43 +1,39 @@
 // One page of rows.
 
 import { $, element, shownTime, shownValue } from "./elements.js";
+import { PAGE_ROWS } from "./questions.js";
 
-/** `total` is the number of rows on all pages, where that is known. */
-export function showTable(page, view, total, change) {
+/** `total` counts the rows that were selected. `buckets` says what the page holds instead of them, if so. */
+export function showTable(page, view, total, buckets) {
   const descending = view.order === "DESC";
-  const groups = Object.entries(page.data);
-  const rows = groups
-    .flatMap(([key, { rows }]) => rows.slice(0, page.length).map(([time, ...values]) => ({ time, key, values })))
+  const found = Object.entries(page.data)
+    .flatMap(([key, { rows }]) => rows.map(([time, ...values]) => ({ time, key, values })))
     .sort((one, other) => (descending ? other.time - one.time : one.time - other.time));
+  const rows = found.slice(0, PAGE_ROWS);
   const [time, ...headers] = page.headers;
   const classes = headers.map((_, n) => (rows.some(({ values }) => isNumeric(values[n])) ? "number" : ""));
   const grouped = (cell) => (page.groupingTags ? [cell] : []);
 
-  const sortButton = element(
-    "button",
-    { type: "button", title: "Reverse the order", onclick: () => change({ order: descending ? "" : "DESC" }) },
-    `${time} ${descending ? "↓" : "↑"}`,
-  );
-  const head = element(
-    "tr",
-    {},
-    element("th", { ariaSort: descending ? "descending" : "ascending" }, sortButton),
+  // The first heading stays, as its button may have the focus.
+  const first = $("order").parentElement;
+  first.ariaSort = descending ? "descending" : "ascending";
+  $("order").textContent = `${time} (UTC) ${descending ? "↓" : "↑"}`;
+  while (first.nextSibling) first.nextSibling.remove();
+  first.after(
     ...grouped(element("th", {}, "group")),
     ...headers.map((header, n) => element("th", { className: classes[n] }, header)),
   );
   const body = rows.map(({ time, key, values }) =>
     element("tr", {}, cell(shownTime(time)), ...grouped(cell(key)), ...values.map((v, n) => cell(v, classes[n], page))),
   );
-  $("table").replaceChildren(element("thead", {}, head), element("tbody", {}, ...body));
+  $("table").tBodies[0].replaceChildren(...body);
 
-  const number = Number(view.page);
-  const [first, last, all] = [page.offset + 1, page.offset + rows.length, total].map((n) => n?.toLocaleString("en"));
-  const position = total ? `Rows ${first} to ${last} of ${all}` : `Page ${number + 1}`;
+  const skipped = view.page * PAGE_ROWS;
+  const [from, to, all] = [skipped + 1, skipped + rows.length, total].map((n) => n.toLocaleString("en"));
+  const position = buckets ? `${buckets}, rows ${from} to ${to}` : `Rows ${from} to ${to} of ${all}`;
   $("position").textContent = rows.length ? position : "There are no rows on this page";
-  $("previous").disabled = number === 0;
-  $("next").disabled = groups.every(([, { total }]) => total <= page.length);
-  $("previous").onclick = () => change({ page: rows.length ? number - 1 : 0 });
-  $("next").onclick = () => change({ page: number + 1 });
+  $("previous").disabled = skipped === 0;
+  $("next").disabled = found.length <= PAGE_ROWS;
 }
 
 const isNumeric = (value) => typeof value === "number" || JSON.isRawJSON?.(value);

@@ -1,6 +1,6 @@
 // What the user has chosen to see. It lives in the URL, so a link shows the same and Back undoes a choice.
 
-const SINGLE = ["measure", "last", "start", "end", "aggregate", "interval", "fill", "order", "page", "refresh"];
+const SINGLE = "measure last start end aggregate interval fill order page refresh formulas".split(" ");
 const FIRST_COLUMNS = 2;
 
 export const isNumber = (column) => ["integer", "decimal", "numeric"].includes(column.type);
@@ -9,11 +9,21 @@ export const fieldsOf = (measure) => measure.columns.filter(({ name }) => name !
 
 export function readView() {
   const given = new URLSearchParams(location.search);
+  const view = Object.fromEntries(SINGLE.map((name) => [name, given.get(name) ?? ""]));
   const [operators, values] = [given.getAll("is"), given.getAll("value")];
+  const [start, end] = [timeIn(view.start), timeIn(view.end)];
   return {
-    ...Object.fromEntries(SINGLE.map((name) => [name, given.get(name) ?? ""])),
+    ...view,
+    start,
+    end,
+    last: start || end ? "" : countIn(view.last),
+    page: countIn(view.page),
+    refresh: countIn(view.refresh),
+    aggregate: view.aggregate.toUpperCase(),
+    order: view.order.toUpperCase() === "DESC" ? "DESC" : "",
     columns: listIn(given, "column"),
     groups: listIn(given, "group"),
+    hidden: listIn(given, "hide") ?? [],
     filters: given.getAll("where").map((field, n) => [field, operators[n] ?? "=", values[n] ?? ""]),
   };
 }
@@ -24,6 +34,7 @@ export function urlOf(view) {
     ...SINGLE.filter((name) => view[name]).map((name) => [name, view[name]]),
     ...list("column", view.columns),
     ...list("group", view.groups),
+    ...(view.hidden ?? []).map((key) => ["hide", key]),
     ...(view.filters ?? []).flatMap(([field, is, value]) => [["where", field], ["is", is], ["value", value]]),
   ])}`;
 }
@@ -42,13 +53,21 @@ export function completed(view, measure) {
   };
 }
 
-/** "The newest hour" ends with the newest row and not with the clock, so old data shows too. */
-export function rangeOf(view, measure) {
-  if (view.last) return { startDate: measure.lastTime + 1 - 1000 * view.last };
-  return { startDate: view.start, endDate: view.end };
+/** An open end is "". "The newest hour" ends with the newest row and not with the clock, so old data shows too. */
+export function rangeOf({ last, start, end }, measure) {
+  return { start: last ? String(measure.lastTime + 1 - 1000 * last) : start, end };
 }
 
 /** Null where nothing was chosen yet, which is not the same as choosing none. */
 function listIn(given, name) {
-  return given.has(name) ? given.getAll(name).filter(Boolean) : null;
+  return given.has(name) ? [...new Set(given.getAll(name).filter(Boolean))] : null;
+}
+
+const countIn = (text) => (/^[1-9]\d{0,9}$/.test(text) ? text : "");
+
+/** As the API reads it: epoch milliseconds, or ISO 8601 in UTC unless it has an offset. */
+function timeIn(text) {
+  const iso = text.replace(/^(\S{10}) /, "$1T").replace(" ", "+").replace(/T[\d:.]+$/, "$&Z");
+  const time = new Date(/^-?\d+$/.test(text) ? Number(text) : iso).getTime();
+  return Number.isNaN(time) ? "" : String(time);
 }
