@@ -144,7 +144,7 @@ def test_a_column_of_nulls_fits_any_type(database):
     assert database.rows() == [(None, None, None)]
 
 
-def test_the_encodings_of_server_and_client_alter_no_text(project, postgresql, monkeypatch):
+def test_the_encodings_of_server_and_client_alter_no_text(project, postgresql, monkeypatch, any_size):
     postgresql.sql("DROP DATABASE IF EXISTS western; CREATE DATABASE western ENCODING 'WIN1252' TEMPLATE template0")
     monkeypatch.setenv("PGCLIENTENCODING", "LATIN1")
     western = in_postgres(project, replace(postgresql, database="western"))

@@ -1,6 +1,6 @@
 """Stores rows in a table of PostgreSQL: by COPY where that does the same as INSERT, and else from arrays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,11 +10,12 @@ from jvrunner_processors.loaders.database.load import Load
 from jvrunner_processors.loaders.database.rows import Fault, Rows
 from jvrunner_processors.loaders.database.sifting import Inserter
 from jvrunner_processors.loaders.database.sql import on_conflict, sql_names
+from jvrunner_processors.loaders.postgres.binary import BINARY_TYPES, as_binary
 from jvrunner_processors.loaders.postgres.catalog import takes_any_row
 from jvrunner_processors.loaders.postgres.plan import Plan
 from jvrunner_processors.loaders.postgres.row_by_row import store_each
 from jvrunner_processors.loaders.postgres.session import Session
-from jvrunner_processors.loaders.postgres.types import as_array, as_csv, for_column, is_own_type, type_for
+from jvrunner_processors.loaders.postgres.types import as_array, as_csv, for_column, is_own_type
 
 _MOST_ROUNDS = 16
 
@@ -27,31 +28,32 @@ class PostgresInserter(Inserter):
         self._can_copy = layout.kind in "rp" and not layout.has_policies and not layout.has_rules
 
     def insert_bulk(self) -> bool:
-        """To a reader with an older snapshot, a table that was rewritten is empty unless its rows are frozen."""
-        if self._plan.key or not self._can_copy or self._plan.layout.kind != "r":
+        """One COPY, so that the server never waits for the next."""
+        plan, load = self._plan, self._load
+        if plan.key or not self._can_copy or plan.layout.kind != "r":
             return False
+        if plan.checks and not all(map(self._passes_checks, load.chunks())):
+            return False
+        if not plan.is_rewritten:
+            return self._copy(load.chunks()) == load.count
+        # To a reader with an older snapshot, a table that was rewritten is empty unless its rows are frozen.
         # FREEZE needs the table to be emptied since the last savepoint.
-        self._session.execute(f"TRUNCATE {self._plan.table}")
-        for rows in self._load.chunks():
-            columns = self._columns(rows)
-            if not self._passes_checks(columns) or self._copy(columns, ", FREEZE") < len(rows):
-                return False
-        return True
+        self._session.execute(f"TRUNCATE {plan.table}")
+        return self._copy(load.chunks(), ", FREEZE") == load.count
 
     def insert_all(self, rows: Rows) -> bool:
         plan = self._plan
         if plan.key and (plan.kept or not self._has_arbiter):
             return False
-        columns = self._columns(rows)
-        if not self._passes_checks(columns):
+        if not self._passes_checks(rows):
             return False
         if plan.kept:
-            return self._insert(columns, plan.kept.on_conflict(plan.layout, plan.names)) == len(rows)
+            return self._insert(rows, plan.kept.on_conflict(plan.layout, plan.names)) == len(rows)
         if plan.key:
             # In a new table the keys are likely to be new too, and COPY is several times as fast.
-            is_copied = self._is_new and self._session.succeeds(lambda: self._copy(columns) == len(rows))
+            is_copied = self._is_new and self._session.succeeds(lambda: self._copy([rows]) == len(rows))
             return is_copied or self._upsert(rows)
-        count = self._copy(columns) if self._can_copy else self._insert(columns)
+        count = self._copy([rows]) if self._can_copy else self._insert(rows)
         return count == len(rows) or not plan.counts_rows
 
     def insert_each(self, rows: Rows) -> list[Fault]:
@@ -62,10 +64,11 @@ class PostgresInserter(Inserter):
             for_column(values, column) for values, column in zip(rows.batch.columns, self._plan.columns, strict=True)
         ]
 
-    def _passes_checks(self, columns: Sequence[pa.Array]) -> bool:
+    def _passes_checks(self, rows: Rows) -> bool:
         checks = self._plan.checks
         if not checks:
             return True
+        columns = self._columns(rows)
         arrays: list[str] = []
         failures = []
         for check in checks:
@@ -77,11 +80,16 @@ class PostgresInserter(Inserter):
             failures.append(f"EXISTS (SELECT FROM (SELECT {', '.join(names)}) AS given WHERE NOT ({check.condition}))")
         return not self._session.execute(f"SELECT {' OR '.join(failures)}", arrays)[0][0]
 
-    def _copy(self, columns: list[pa.Array], options: str = "") -> int:
-        statement = f"COPY {self._plan.table} ({sql_names(self._plan.names)}) FROM STDIN (FORMAT csv{options})"
-        return self._session.copy(statement, as_csv(columns))
+    def _copy(self, chunks: Iterable[Rows], options: str = "") -> int:
+        plan = self._plan
+        statement = f"COPY {plan.table} ({sql_names(plan.names)}) FROM STDIN"
+        if plan.has_same_types and all(kind in BINARY_TYPES for kind in plan.schema.types):
+            data = as_binary(rows.batch for rows in chunks)
+            return self._session.copy(f"{statement} (FORMAT binary{options})", data)
+        lines = (piece for rows in chunks for piece in as_csv(self._columns(rows)))
+        return self._session.copy(f"{statement} (FORMAT csv{options})", lines)
 
-    def _insert(self, columns: Sequence[pa.Array], clause: str = "") -> int:
+    def _insert(self, rows: Rows, clause: str = "") -> int:
         plan = self._plan
         arrays, values = [], []
         for index, column in enumerate(plan.columns):
@@ -91,7 +99,7 @@ class PostgresInserter(Inserter):
             values.append(f"c{index}::{column.declared}")
         statement = f"""INSERT INTO {plan.table} AS parent ({sql_names(plan.names)}) OVERRIDING SYSTEM VALUE
             SELECT {", ".join(values)} FROM (SELECT {", ".join(arrays)}) AS given {clause}"""
-        return self._session.change(statement, [as_array(values) for values in columns])
+        return self._session.change(statement, [as_array(values) for values in self._columns(rows)])
 
     def _upsert(self, rows: Rows) -> bool:
         plan = self._plan
@@ -101,7 +109,7 @@ class PostgresInserter(Inserter):
         for number, part in enumerate(self._rounds(rows)):
             if number == _MOST_ROUNDS:
                 return False
-            if self._insert(self._columns(part), on_conflict(plan.key, others)) < len(part) and counts_rows:
+            if self._insert(part, on_conflict(plan.key, others)) < len(part) and counts_rows:
                 return False
         return True
 
@@ -112,7 +120,7 @@ class PostgresInserter(Inserter):
             if len(firsts) == len(rows):
                 yield rows
                 return
-            if self._takes_any(rows.batch.schema):
+            if self._takes_any():
                 yield rows.take(self._places(rows, "max"))
                 return
             yield rows.take(firsts)
@@ -127,9 +135,8 @@ class PostgresInserter(Inserter):
         groups = pa.table({**keys, "place": pa.arange(0, len(rows))}).group_by(list(keys), use_threads=False)
         return groups.aggregate([("place", which)])[f"place_{which}"].combine_chunks().sort()
 
-    def _takes_any(self, schema: pa.Schema) -> bool:
+    def _takes_any(self) -> bool:
         """Whether no row could be refused, so that those which a later one overwrites need not be tried."""
         plan, layout = self._plan, self._plan.layout
-        same_types = all(type_for(kind) == each.declared for kind, each in zip(schema.types, plan.columns, strict=True))
         is_simple = layout.kind == "r" and not layout.has_triggers and not layout.has_policies
-        return same_types and is_simple and takes_any_row(self._session, layout.oid, plan.key)
+        return plan.has_same_types and is_simple and takes_any_row(self._session, layout.oid, plan.key)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from jvrunner_processors.loaders.database.sql import sql_name
 from jvrunner_processors.loaders.postgres.catalog import Layout, PostgresColumn, Reference
 from jvrunner_processors.loaders.postgres.references import KeptRows, has_child
-from jvrunner_processors.loaders.postgres.types import has_one_reading, proof
+from jvrunner_processors.loaders.postgres.types import has_one_reading, proof, takes_as_it_is
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,20 @@ class Check:
 class Plan:
     table: str
     layout: Layout
+    schema: pa.Schema
     columns: Sequence[PostgresColumn]
     checks: Sequence[Check]
     key: Sequence[str]
     kept: KeptRows | None
+    is_rewritten: bool
 
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def has_same_types(self) -> bool:
+        return all(map(takes_as_it_is, self.columns, self.schema.types))
 
     @property
     def counts_rows(self) -> bool:

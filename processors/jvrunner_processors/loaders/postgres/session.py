@@ -82,7 +82,7 @@ class Session(Connection):
         with self._cursor() as cursor:
             return cursor.execute(statement.encode(), parameters).rowcount
 
-    def copy(self, statement: str, data: Iterable[memoryview]) -> int:
+    def copy(self, statement: str, data: Iterable[bytes | memoryview]) -> int:
         with self._cursor() as cursor:
             with cursor.copy(statement.encode()) as copy:
                 for piece in data:

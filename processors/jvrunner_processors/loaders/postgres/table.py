@@ -23,7 +23,7 @@ from jvrunner_processors.loaders.postgres.plan import Plan, child_checks, parent
 from jvrunner_processors.loaders.postgres.receipts import first_format_receipts
 from jvrunner_processors.loaders.postgres.references import KeptRows
 from jvrunner_processors.loaders.postgres.session import Session
-from jvrunner_processors.loaders.postgres.types import is_own_type, type_for
+from jvrunner_processors.loaders.postgres.types import is_own_type, takes_as_it_is, type_for
 
 _log = logging.getLogger("jvrunner")
 
@@ -211,7 +211,16 @@ class PostgresTable(SiftingTable):
         return effects.leaving_alone(self.connection, followers, failure)
 
     def takes_in_bulk(self, load: Load) -> bool:
-        return self.is_rewritten and load is self.staged()[0]
+        """A load that fails is done again by the chunk, so a large one is tried only where no row is likely to."""
+        if self._is_first_after_rewrite(load):
+            return True
+        if not load.is_bulk or load.settings.key:
+            return False
+        if not self.exists():
+            return True
+        columns = self.layout.columns
+        fits = all(each.name in columns and takes_as_it_is(columns[each.name], each.type) for each in load.schemas[0])
+        return fits and self.is_plain({each.name: type_for(each.type) for each in load.schemas[0]})
 
     def inserter(self, load: Load, schema: pa.Schema) -> Inserter:
         key = self._key_of(load)
@@ -220,7 +229,7 @@ class PostgresTable(SiftingTable):
         checks = [*value_checks(schema, columns), *parent_checks(columns, self.missing_parents)]
         if key:
             checks += child_checks(columns, key, self._references_to_it())
-        plan = Plan(self.sql, self.layout, columns, checks, key, self.kept)
+        plan = Plan(self.sql, self.layout, schema, columns, checks, key, self.kept, self._is_first_after_rewrite(load))
         return PostgresInserter(self.connection, plan, load, has_arbiter=has_arbiter, is_new=self.is_new)
 
     def beside(self, name: str) -> str:
@@ -236,6 +245,9 @@ class PostgresTable(SiftingTable):
 
     def first_format_receipts(self) -> list[str]:
         return first_format_receipts(self.connection, self._schema, self.name)
+
+    def _is_first_after_rewrite(self, load: Load) -> bool:
+        return self.is_rewritten and load is self.staged()[0]
 
     def _key_of(self, load: Load) -> Sequence[str]:
         return [self.fold(name) for name in load.settings.key]

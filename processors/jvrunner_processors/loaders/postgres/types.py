@@ -74,6 +74,13 @@ def is_own_type(declared: str) -> bool:
     return declared in _TYPES.values() or re.fullmatch(r"numeric\((38|76),\d+\)", declared) is not None
 
 
+def takes_as_it_is(column: PostgresColumn, kind: pa.DataType) -> bool:
+    """Whether it holds every value of this type, with no conversion."""
+    if kind == pa.null():
+        return is_own_type(column.type)
+    return type_for(kind) == column.type and kind != pa.uint64()
+
+
 def proof(kind: pa.DataType, column: PostgresColumn, text: str) -> str | None:
     """SQL that is false if the column would alter the value in `text`. None if it stores exactly all that it takes."""
     holds_any_text = column.base in ("text", "varchar") and not column.is_modified and not column.is_array
