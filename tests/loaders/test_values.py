@@ -138,6 +138,15 @@ def test_any_text_and_number_comes_back_or_is_rejected(database):
         holds()
 
 
+def test_rows_that_share_a_statement_keep_their_order_and_their_lines(sqlite, monkeypatch):
+    monkeypatch.setattr("jvrunner_processors.loaders.database.load.CHUNK_BYTES", 4)
+    rows = [(n * 7 % 50, f"row {n}" if n % 3 else None, None) for n in range(50)]
+    tables = [dict(zip("abc", zip(*part, strict=True), strict=True)) for part in (rows[:31], rows[31:])]
+    sqlite.run("CREATE TABLE t (a integer CHECK (a != 7), b text, c text)")
+    assert sqlite.append(*tables) == 49
+    assert (sqlite.query("SELECT * FROM t ORDER BY rowid"), sqlite.rejected()) == ([rows[0], *rows[2:]], [(2, "a")])
+
+
 def test_a_column_of_nulls_fits_any_type(database):
     database.run("CREATE TABLE t (a bigint, b date, c boolean)")
     database.append({"a": [None], "b": pa.array([None], pa.float64()), "c": pa.array([None], pa.string())})

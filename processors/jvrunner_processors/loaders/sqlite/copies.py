@@ -17,6 +17,8 @@ from jvrunner_processors.loaders.sqlite.types import MOST_COLUMNS, TYPES
 
 # Nobody sees this file until it is whole and synced, so it needs no journal on disk.
 PRIVATE_FILE = ("PRAGMA page_size = 16384", "PRAGMA synchronous = OFF")
+_VALUES_AT_ONCE = 36
+"""Running a statement costs as much as several values do, so narrow rows share one."""
 
 
 class Copies:
@@ -37,11 +39,10 @@ class Copies:
             self._execute(f"CREATE TABLE {self.tables[load]} ({definitions(types)})")
             batches = load.batches()
         rows = pa.Table.from_batches(batches)
-        if rows.num_rows:
-            columns = [column.cast(pa.string()) if column.type == pa.null() else column for column in rows.columns]
-            places = ", ".join("?" * rows.num_columns)
-            unnamed = pa.table(columns, names=[f"c{index}" for index in range(len(columns))])
-            self._execute(f"INSERT INTO {self.tables[load]} VALUES ({places})", unnamed)
+        together = max(1, _VALUES_AT_ONCE // rows.num_columns)
+        end = rows.num_rows - rows.num_rows % together
+        self._insert(self.tables[load], rows.slice(0, end), together)
+        self._insert(self.tables[load], rows.slice(end), 1)
 
     def finish(self) -> None:
         self._execute("COMMIT")
@@ -50,6 +51,21 @@ class Copies:
     def close(self) -> None:
         self._connection.close()
         self._database.close()
+
+    def _insert(self, table: str, rows: pa.Table, together: int) -> None:
+        """Each run of the statement stores `together` rows, which lie side by side in its parameters."""
+        if not rows.num_rows:
+            return
+        parts = [rows]
+        if together > 1:
+            whole = rows.combine_chunks()
+            parts = [whole.take(pa.arange(first, rows.num_rows, together)) for first in range(together)]
+        columns = [
+            each.cast(pa.string()) if each.type == pa.null() else each for part in parts for each in part.columns
+        ]
+        values = ", ".join([f"({', '.join('?' * rows.num_columns)})"] * together)
+        unnamed = pa.table(columns, names=[f"c{index}" for index in range(len(columns))])
+        self._execute(f"INSERT INTO {table} VALUES {values}", unnamed)
 
     def _execute(self, query: str, rows: pa.Table | None = None) -> None:
         try:
