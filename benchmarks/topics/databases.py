@@ -1,9 +1,9 @@
 """flights.csv ten times over (3.4 million rows), out of PostgreSQL."""
 
 import sys
-from urllib.parse import quote
 
 from measuring import HERE, WORK, Result, flights, once, peer_python, side_by_side
+from topics.loading import url
 from topics.tables import PARQUET, chained, clear, extractor
 
 sys.path.append(str(HERE.parent / "tests"))
@@ -15,8 +15,7 @@ def measure():
         table = f'{server.properties} ; jvm:table "flights"'
         once(chained("fill", extractor(flights(10)), f"[ a jvm:PostgresLoader ; {table} ]"))
         server.sql("VACUUM ANALYZE; CHECKPOINT")
-        url = f"postgresql://postgres:{quote(postgres.PASSWORD, safe='')}@127.0.0.1:{server.port}/postgres"
-        dlt = [peer_python(), HERE / "peers/dlt_from_postgres.py", url]
+        dlt = [peer_python(), HERE / "peers/dlt_from_postgres.py", url(server)]
         ours, plain, connectorx = side_by_side(
             chained("extract", f"[ a jvm:PostgresExtractor ; {table} ]", PARQUET),
             [*dlt, "pyarrow", WORK / "out"],
