@@ -195,3 +195,16 @@ def test_a_message_of_200_megabytes(across):
         await self.get_writer().send((await anext(self.get_reader())).count(b"ab"))
 
     assert across(producer, consumer) == [100_000_000]
+
+
+def test_a_writer_can_be_closed_before_its_processor_ends(across):
+    async def producer(self):
+        await self.get_writer().send(1)
+        self.get_writer().close()
+        await file_appears("ended")
+
+    async def consumer(self):
+        await self.get_writer().send([message async for message in self.get_reader()])
+        Path("ended").touch()
+
+    assert across(producer, consumer) == [[1]]

@@ -78,7 +78,7 @@ class Saboteur:
 async def test_a_million_messages_arrive_once_each_and_in_order_over_a_hundred_cuts(monkeypatch, url, reader):
     monkeypatch.setattr(http, "SILENCE_SECONDS", 0.3)
     saboteur, outbox, unsent = Saboteur(URL(url).port), Outbox(), Inbox()
-    outbox.outlets.append(unsent.feed())
+    outbox.connect(unsent.feed(), None)
 
     async def produce():
         for start in range(0, 1_000_000, 5000):

@@ -52,6 +52,19 @@ class Writer:
         """Whether anything still reads what is sent."""
         return self._outbox.wanted
 
+    @property
+    def contents(self) -> list[str | None]:
+        """What its channels carry, each once, like "File". None stands for those that take any message."""
+        return list(self._outbox.by_content)
+
+    async def send_as(self, content: str | None, messages: Iterable[Any]) -> None:
+        """Like `send_many`, to the channels that carry `content` only. Call it for each of `contents`."""
+        await self._outbox.send_as(content, messages)
+
+    def close(self) -> None:
+        """End its channels before the processor's `run` returns."""
+        self._outbox.end()
+
 
 class Outbox:
     """The runner's side of a writer."""
@@ -59,6 +72,7 @@ class Outbox:
     def __init__(self, on_unwanted: Callable[[], None] = lambda: None, *, traces_rows: bool = False) -> None:
         self.on_blocked: Callable[[], None] = lambda: None
         self.outlets: list[Outlet] = []
+        self.by_content: dict[str | None, list[Outlet]] = {}
         self.count = 0
         self.tabular = False
         self.blocked = False
@@ -77,6 +91,10 @@ class Outbox:
     @property
     def wanted(self) -> bool:
         return not all(outlet.closed for outlet in self.outlets)
+
+    def connect(self, outlet: Outlet, content: str | None) -> None:
+        self.outlets.append(outlet)
+        self.by_content.setdefault(content, []).append(outlet)
 
     async def send(self, message: Any) -> None:
         kind = type(message)
@@ -97,6 +115,12 @@ class Outbox:
 
     async def send_many(self, messages: Iterable[Any]) -> None:
         """Like `send` for each, and much faster."""
+        await self._send_to(self.outlets, messages)
+
+    async def send_as(self, content: str | None, messages: Iterable[Any]) -> None:
+        await self._send_to(self.by_content[content], messages)
+
+    async def _send_to(self, outlets: list[Outlet], messages: Iterable[Any]) -> None:
         if isinstance(messages, str | bytes | dict) or is_batch(messages):
             raise TypeError(f"send_many takes a list of messages, not one {type(messages).__name__}")
         rest = iter(messages)
@@ -106,7 +130,7 @@ class Outbox:
                 packet.messages = [_untraced(m) if is_batch(m) else m for m in packet.messages]
             await self._room()
             self._flush()
-            self._deliver(packet)
+            self._deliver(packet, outlets)
             await asyncio.sleep(0)
 
     def mark(self, mark: Mark) -> None:
@@ -124,10 +148,12 @@ class Outbox:
             self._error = None
 
     def end(self) -> None:
+        if self._is_closed:
+            return
         self._flush()
         self._check()
         self._is_closed = True
-        self._error = RuntimeError("the writer is closed: its processor's run() has returned")
+        self._error = RuntimeError("the writer is closed: its processor has closed it, or its run() has returned")
         for outlet in self.outlets:
             outlet.end()
 
@@ -171,15 +197,17 @@ class Outbox:
             self._pending = []
             self._batch_size.end(weight // OVERHEAD)
             try:
-                self._deliver(Packet(messages, weight, mutable=weight > OVERHEAD * len(messages)))
+                self._deliver(Packet(messages, weight, mutable=weight > OVERHEAD * len(messages)), self.outlets)
             except Exception as error:  # This may be a callback of the loop, with nobody to raise to.
                 self._error = error
 
-    def _deliver(self, packet: Packet) -> None:
-        self.count += packet.count
-        self.tabular |= packet.batches > 0
-        for outlet in self.outlets:
-            outlet.put(packet if outlet is self.outlets[-1] else packet.copy())
+    def _deliver(self, packet: Packet, outlets: list[Outlet]) -> None:
+        # The same data may go out in several forms. The summary counts in the unit of the first channel.
+        if outlets[:1] == self.outlets[:1]:
+            self.count += packet.count
+            self.tabular |= packet.batches > 0
+        for outlet in outlets:
+            outlet.put(packet if outlet is outlets[-1] else packet.copy())
 
 
 def _untraced(batch: Any) -> Any:

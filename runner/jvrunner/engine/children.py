@@ -48,9 +48,23 @@ async def child_process(command: Sequence[str], **options: Any) -> AsyncIterator
     """A program that is killed, with all that it has started, when the block is left or the runner dies."""
     process = await start_child(command, **options)
     try:
-        yield process
+        async with _watchdog(process.pid):
+            yield process
     finally:
         await end_group(process)
+
+
+@asynccontextmanager
+async def _watchdog(group: int) -> AsyncIterator[None]:
+    """The kernel ends only our own child when we die. This shell then finds its input closed, and kills the rest."""
+    script = f"read -r _; kill -s KILL -- -{group} 2>/dev/null"
+    shell = await asyncio.create_subprocess_exec(
+        "/bin/sh", "-c", script, stdin=asyncio.subprocess.PIPE, process_group=0
+    )
+    try:
+        yield
+    finally:
+        await end_group(shell)
 
 
 async def end_group(process: asyncio.subprocess.Process, patience: float = 0) -> None:

@@ -30,10 +30,20 @@ async def _nothing() -> None:
 
 
 class Context:
-    def __init__(self, copy: Copy, plan: Plan, settings: Settings, participant: Participant, file: RejectsFile) -> None:
+    def __init__(
+        self,
+        copy: Copy,
+        plan: Plan,
+        settings: Settings,
+        participant: Participant,
+        file: RejectsFile,
+        shared: dict[Hashable, object],
+    ) -> None:
         pipeline, step = plan.pipeline, copy.step
         self.name, self.step, self.pipeline = copy.name, step, pipeline
         self.is_dry_run = settings.dry_run
+        self.shared = shared
+        """The same for all processors of this host."""
         self.streams = pipeline.streams[step.name]
         self.readers = Readers(step.readers, self._pass_mark, self._flush, spill=step.name in plan.rejoining)
         self.readers.is_polled = [pipeline.steps[source].traits.polled for source in self.streams] == [True]

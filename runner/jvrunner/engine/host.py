@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from jvrunner.channels.messages import Mark
@@ -35,8 +35,9 @@ class Host:
         self._participant = Participant(name, pipeline, full_refresh=settings.full_refresh)
         suffix = "" if name == MAIN else "-" + re.sub(r"[^\w-]+", "-", name).strip("-")
         rejects = RejectsFile(settings.rejects / f"{pipeline.path.stem}-{settings.name}{suffix}.csv")
+        shared: dict[Hashable, object] = {}
         self._contexts = {
-            copy.name: Context(copy, plan, settings, self._participant, rejects)
+            copy.name: Context(copy, plan, settings, self._participant, rejects, shared)
             for copy in plan.copies.values()
             if copy.host == name
         }

@@ -183,6 +183,13 @@ class Processor:
         """
         return cast(AnyTarget, self._jvrunner_context.enlist(kind, arguments))
 
+    def share(self, kind: Callable[..., T], *arguments: Hashable) -> T:
+        """The object `kind(*arguments)`, made once for all processors of this host and run that ask for it."""
+        shared, key = self._jvrunner_context.shared, (kind, arguments)
+        if key not in shared:
+            shared[key] = kind(*arguments)
+        return cast(T, shared[key])
+
     def cite(self, source: Path | str) -> Callable[[bytes], None]:
         """Record a file or URL as read, for provenance. Give a URL's bytes to the function returned."""
         return self._jvrunner_context.sources_read.add(source)

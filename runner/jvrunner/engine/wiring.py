@@ -46,7 +46,7 @@ class Wiring:
         for (producer, channel), feeds in outlets.items():
             keys = pipeline.steps[channel.consumer].placement.partition_by
             outlet = feeds[0] if len(feeds) == 1 else Partitioner(feeds, keys)
-            self._contexts[producer].outboxes[channel.writer].outlets.append(outlet)
+            self._contexts[producer].outboxes[channel.writer].connect(outlet, channel.carries)
         for context in self._contexts.values():
             if context.readers.streams:
                 for inbox in context.readers.finite:

@@ -3,6 +3,8 @@
 The first piece of a download may also have its `charset`, a `url` where the name leaves some of that out, and if it is
 short and not `text/csv` its `media_type`.
 
+A file in one piece may be marked `is_line`. A reader of just one file takes a series of those as its lines.
+
 Messages that are text, as a program prints them, are read as the lines of one file.
 """
 
@@ -79,15 +81,22 @@ def _joined(lines: Iterator[str]) -> Iterator[bytes]:
 
 def contents(messages: Iterable[Any]) -> tuple[str, Iterator[bytes]]:
     """The name and the bytes of the one file that the messages hold."""
-    each = files(messages)
-    name, first = next(each, ("", None))
-    if first is None:
+    each = files_with_first_piece(messages)
+    first, content = next(each, ({}, None))
+    if content is None:
         raise Failure("no file arrived")
+    name = first.get("name", "")
 
     def chunks() -> Iterator[bytes]:
-        yield from first
-        for other, _ in each:
-            raise Failure(f"it reads one file, but {other} came after {name}")
+        yield from content
+        last = first
+        for other, more in each:
+            if not (last.get("is_line") and other.get("is_line")):
+                raise Failure(f"it reads one file, but {other.get('name', '')} came after {name}")
+            if not last["data"].endswith(b"\n"):
+                yield b"\n"
+            yield from more
+            last = other
 
     return name, chunks()
 
