@@ -16,6 +16,8 @@ class Runner:
     iri: str
     name: str
     """What messages call it, like "rdfc:NodeRunner"."""
+    handles: str
+    """The IRI of the property that gives the implementation of its processors, like rdfc:jsImplementationOf."""
     command: str
     """A line for the shell, which lacks the address and the IRI."""
     folder: Path

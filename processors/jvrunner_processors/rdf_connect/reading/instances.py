@@ -9,7 +9,6 @@ from jvrunner_processors.rdf_connect.reading.arguments import Arguments
 from jvrunner_processors.rdf_connect.reading.assigning import Assignment
 from jvrunner_processors.rdf_connect.reading.definitions import Definitions
 from jvrunner_processors.rdf_connect.reading.sending import escaped_iri, pipeline_text
-from jvrunner_processors.rdf_connect.reading.vocabulary import RDFC
 from jvrunner_processors.rdf_connect.reading.wiring import READING, WRITING, Wiring
 
 
@@ -42,11 +41,11 @@ def make_instances(definitions: Definitions, catalog: Catalog) -> None:
             continue
         config = Arguments(definitions, kind, language, definitions.shapes.fields(language, kind))
         config.check_required()
-        if language == RDFC.pyImplementationOf:
-            _warn_of_objects(description, node, arguments)
         readers, writers = (wiring.ports[side][node].by_name.values() for side in (READING, WRITING))
         description.arguments[node]["instance"] = Instance(
-            runner=Runner(str(runner), description.show(runner), assignment.command(runner), folder, text),
+            runner=Runner(
+                str(runner), description.show(runner), str(language), assignment.command(runner), folder, text
+            ),
             iri=iris[node],
             config=config.as_json(str(kind)),
             arguments=arguments.as_json(iris[node]),
@@ -67,18 +66,3 @@ def _settle_endless(description: Description, node: Node) -> None:
             description.report(
                 "wrong-datatype", f"{message}, but must be true or false, without quotes", "", node, JVM.endless
             )
-
-
-def _warn_of_objects(description: Description, node: Node, arguments: Arguments) -> None:
-    """The JSON has them whole, for a runner that can take them."""
-    title, show = description.title(node), description.show
-    for name, value in arguments.values.items():
-        if isinstance(value, dict) and not name.startswith("@"):
-            message = f'rdfc-runner 1.0 gives {title} None for "{name}", since that is an object'
-            hint = "without sh:maxCount 1 in its shape, it arrives as a list of dicts"
-            description.warn("runner-limit", message, hint, node)
-    for socket in arguments.sockets.values():
-        if any(port.iri for port in socket.ports) and not (socket.holder == node and socket.field.is_single):
-            message = f"rdfc-runner 1.0 does not open {show(socket.field.path)} of {title}"
-            hint = "it opens only a channel that is a whole argument, with sh:maxCount 1"
-            description.warn("runner-limit", message, hint, socket.holder, socket.field.path)

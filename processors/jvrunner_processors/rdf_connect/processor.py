@@ -1,0 +1,91 @@
+"""Stands in for a processor of RDF-Connect's, which works in the process of its runner."""
+
+import asyncio
+from dataclasses import dataclass
+
+from jvrunner import Fatal, Processor, Reader
+from jvrunner_processors.rdf_connect.inputs import feed
+from jvrunner_processors.rdf_connect.launching import is_wrapped
+from jvrunner_processors.rdf_connect.model import Instance
+from jvrunner_processors.rdf_connect.outputs import Output
+from jvrunner_processors.rdf_connect.ports import Inlet, Outlet
+from jvrunner_processors.rdf_connect.process import RunnerProcess, first_of
+from jvrunner_processors.rdf_connect.session import Member, Session
+from jvrunner_processors.rdf_connect.transactions import Committing
+
+
+@dataclass
+class ForeignProcessor(Processor):
+    """Its failures are `Fatal`, since a runner cannot start one of its processors anew."""
+
+    instance: Instance
+
+    async def run(self) -> None:
+        self._has_endless_input = any(reader.is_endless for reader in self.get_readers().values())
+        self._is_endless_source = self.is_endless() and not self._has_endless_input
+        self._member = member = Member(self.get_name(), self.instance, is_endless=self._is_endless_source)
+        async with self.share(RunnerProcess, self.instance.runner).hosting(member, self.mask_secrets) as session:
+            await first_of(self._raise_failure(), self._work(session))
+
+    async def flush(self) -> None:
+        """Before a commit, pass on what it has written. What it writes later waits for the next transaction."""
+        if self._has_endless_input:
+            for outlet in self._member.outlets.values():
+                await outlet.pause()
+
+    async def _raise_failure(self) -> None:
+        await self._member.until(lambda: self._member.failure)
+        raise Fatal(self._member.failure)
+
+    async def _work(self, session: Session) -> None:
+        member = self._member
+        outputs = {outlet: Output(self.get_writer(port), self.get_name()) for port, outlet in member.outlets.items()}
+        await session.until(lambda: session.has_started)
+        async with asyncio.TaskGroup() as group:
+            feeding = group.create_task(self._feed_until_finished())
+            if self._is_endless_source:
+                await Committing(self, outputs).run()
+                await first_of(asyncio.wait([feeding]), self.get_stop().wait())
+                feeding.cancel()
+            else:
+                for outlet, output in outputs.items():
+                    group.create_task(_forward(outlet, output))
+
+    async def _feed_until_finished(self) -> None:
+        await first_of(self._feed_all(), self._member.until(lambda: self._member.is_finished))
+        for reader in self.get_readers().values():
+            reader.close()
+        self._resume()
+        if is_wrapped(self.instance.runner):
+            await self._member.until(lambda: self._member.is_finished)
+
+    async def _feed_all(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            for port, inlet in self._member.inlets.items():
+                group.create_task(self._feed_until_cancelled(self.get_reader(port), inlet))
+
+    async def _feed_until_cancelled(self, reader: Reader, inlet: Inlet) -> None:
+        await first_of(self._feed(reader, inlet), inlet.until(lambda: inlet.is_cancelled))
+        reader.close()
+
+    async def _feed(self, reader: Reader, inlet: Inlet) -> None:
+        async for messages in reader.segments():
+            if reader.is_endless:
+                self._resume()
+            await feed(inlet, messages)
+            await inlet.all_processed()
+        await inlet.close()
+
+    def _resume(self) -> None:
+        if self._has_endless_input:
+            for outlet in self._member.outlets.values():
+                outlet.resume()
+
+
+async def _forward(outlet: Outlet, output: Output) -> None:
+    async for arrival in outlet:
+        if isinstance(arrival, list):
+            await output.send(arrival)
+        else:
+            await output.send_streamed(arrival)
+    output.writer.close()
