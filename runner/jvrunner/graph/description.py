@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -80,9 +81,15 @@ class Description:
                 del self._values[subject, p][v]
 
     def replace(self, triple: Triple, value: Node, origin: Origin | None = None) -> None:
+        """The new value takes the old one's place among the values of its property."""
+        subject, predicate, old = triple
         origin = origin or self.origin(*triple)
+        later = list(dropwhile(lambda each: each != old, self.values(subject, predicate)))[1:]
         self.remove(*triple)
-        self.add(triple[0], triple[1], value, origin)
+        self.add(subject, predicate, value, origin)
+        for each in later:
+            del self._values[subject, predicate][each]
+            self._record(subject, predicate, each, self._origins[subject].pop((predicate, each)))
 
     def add_list(self, members: Iterable[Node], origin: Origin) -> Node:
         head: Node = RDF.nil
