@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import tempfile
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -42,22 +42,26 @@ class Options:
     """A file to describe the run in, as PROV-O, whether it succeeds or fails."""
     full_refresh: bool = False
     """Whether stateful sources start over, and their rows replace those that are stored."""
+    fetch_imports: bool = False
+    """Whether to fetch what `owl:imports` names by URL."""
 
 
-def validate(file: File, *, parameters: Mapping[str, object] | None = None, trust: bool = False) -> list[Diagnostic]:
+def validate(
+    file: File, *, parameters: Mapping[str, object] | None = None, trust: bool = False, fetch_imports: bool = False
+) -> list[Diagnostic]:
     """All errors and warnings in a pipeline. It imports no processor's code.
 
     It calls the checks of installed packages, and with `trust` also those beside the pipeline.
     """
     from jvrunner.checking import check
 
-    return check(Path(file), _as_text(parameters or {}), trust=trust).diagnostics
+    return check(Path(file), _as_text(parameters or {}), trust=trust, fetch=fetcher(fetch_imports)).diagnostics
 
 
 async def validate_async(
-    file: File, *, parameters: Mapping[str, object] | None = None, trust: bool = False
+    file: File, *, parameters: Mapping[str, object] | None = None, trust: bool = False, fetch_imports: bool = False
 ) -> list[Diagnostic]:
-    return await asyncio.to_thread(validate, file, parameters=parameters, trust=trust)
+    return await asyncio.to_thread(validate, file, parameters=parameters, trust=trust, fetch_imports=fetch_imports)
 
 
 def run(file: File, **options: Any) -> Summary:
@@ -76,10 +80,14 @@ async def run_async(file: File, **options: Any) -> Summary:
 
 
 def stored_states(
-    file: File, *, parameters: Mapping[str, object] | None = None, pipeline: str | None = None
+    file: File,
+    *,
+    parameters: Mapping[str, object] | None = None,
+    pipeline: str | None = None,
+    fetch_imports: bool = False,
 ) -> list[StoredState]:
     """The state of each stateful processor in each destination that it feeds. Raises as `run` does."""
-    plan = make_plan(without_sources(load(file, Options(parameters or {}, pipeline))))
+    plan = make_plan(without_sources(load(file, Options(parameters or {}, pipeline, fetch_imports=fetch_imports))))
     return asyncio.run(Coordinator(plan, Settings()).inspect()) if plan.copies else []
 
 
@@ -92,10 +100,20 @@ def load(file: File, options: Options, *, trust: bool = True) -> Pipeline:
         if path is not None and is_url(path):
             message = f"cannot write to {path}: this takes a local path, not a URL"
             raise InvalidPipeline([Diagnostic(Location(shown_path(Path(file))), "wrong-value", message)])
-    pipeline = check(Path(file), _as_text(options.parameters), trust=trust).pipeline()
+    fetch = fetcher(options.fetch_imports)
+    pipeline = check(Path(file), _as_text(options.parameters), trust=trust, fetch=fetch).pipeline()
     if options.max_rejected is not None:
         pipeline = _limited(pipeline, str(options.max_rejected))
     return pipeline if options.pipeline is None else _matching(pipeline, options.pipeline)
+
+
+def fetcher(wanted: bool) -> Callable[[str], tuple[str, bytes]] | None:
+    """What fetches imports. aiohttp is slow to import, so only a user who asks pays for it."""
+    if not wanted:
+        return None
+    from jvrunner.web.imports import fetch
+
+    return fetch
 
 
 def place(pipeline: Pipeline, options: Options) -> Plan:

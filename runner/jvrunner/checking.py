@@ -9,6 +9,7 @@ from rdflib import Graph
 from jvrunner.diagnostics import Diagnostic, InvalidPipeline
 from jvrunner.graph import describe
 from jvrunner.graph.description import Description
+from jvrunner.graph.imports import Fetch
 from jvrunner.graph.rdflib_settings import rdflib_settings
 from jvrunner.pipeline import Pipeline
 from jvrunner.pipeline.build import build_pipeline
@@ -44,12 +45,12 @@ class Checked:
 
 
 @rdflib_settings()
-def check(path: Path, parameters: Mapping[str, str], *, trust: bool = False) -> Checked:
+def check(path: Path, parameters: Mapping[str, str], *, trust: bool = False, fetch: Fetch | None = None) -> Checked:
     """Each stage goes on past the faults of the one before, so that all are reported at once.
 
     Only with `trust` does it call the checks beside a pipeline, so only then is the pipeline fit to run.
     """
-    description, catalog = describe(path, parameters)
+    description, catalog = describe(path, parameters, fetch)
     checked = Checked(description)
     if description.readable:
         checked.shacl, checked.from_shacl = validate_graph(description, catalog)

@@ -1,10 +1,11 @@
-"""Finds the commands and the source languages that installed packages add through entry points."""
+"""Finds the commands, source languages and converters that installed packages add through entry points."""
 
 from importlib.metadata import EntryPoint, entry_points
 
 from jvrunner.diagnostics import Failure
 
 COMMANDS = "jvrunner.commands"
+CONVERTERS = "jvrunner.converters"
 LANGUAGES = "jvrunner.languages"
 
 

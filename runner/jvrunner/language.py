@@ -1,13 +1,12 @@
 """What a source language needs. A package adds one through the entry-point group `jvrunner.languages`."""
 
-from pathlib import Path
-
 from jvrunner.diagnostics import Location
+from jvrunner.graph import as_written
 from jvrunner.graph.catalog import Catalog
 from jvrunner.graph.description import Description, Origin
 from jvrunner.graph.formulas import PLACEHOLDER, computed, placeholder
 from jvrunner.graph.library import built_in_terms, load_library, load_term
-from jvrunner.graph.sources import load_sources, read_source
+from jvrunner.graph.sources import read_source
 from jvrunner.graph.vocabulary import CHANNEL_CLASSES, JVM, PREFIXES, is_jvm, local_name
 
 __all__ = [
@@ -35,10 +34,3 @@ def load_catalog(description: Description) -> Catalog:
     """The declarations of the processors that the statements so far use."""
     load_library(description)
     return Catalog(description)
-
-
-def as_written(path: Path) -> Description:
-    """The statements of a file in any language and of what it imports, with nothing expanded or filled in."""
-    description = Description(path)
-    load_sources(description, path)
-    return description

@@ -6,7 +6,7 @@ from threading import Thread
 import pytest
 
 import jvrunner
-from jvrunner_processors.jayvee.commands import convert
+from jvrunner.cli.convert import convert
 
 
 class Jayvee:

@@ -114,10 +114,10 @@ def test_a_model_with_an_error_is_not_converted(project):
     assert done.stderr.startswith("model.jv:5:")
 
 
-def test_turtle_is_not_converted(project):
-    done = project.cli("convert", project.pipeline(""))
+def test_another_language_is_not_converted(project):
+    done = project.cli("convert", project.write("model.yaml", ""))
     assert (done.returncode, done.stdout) == (2, "")
-    assert "takes a Jayvee model" in done.stderr
+    assert "ends in .jv or .ttl" in done.stderr
 
 
 @settings(max_examples=30)

@@ -20,6 +20,7 @@ MODULES = {
     "list": "catalog",
     "shapes": "validate",
     "test": "test",
+    "convert": "convert",
 }
 
 

@@ -10,7 +10,8 @@ import click
 from rdflib import RDFS, SH
 from rdflib.term import Node
 
-from jvrunner.cli.options import INVALID, PATH, leave
+from jvrunner.api import fetcher
+from jvrunner.cli.options import INVALID, PATH, leave, with_fetch
 from jvrunner.cli.terminal import aligned
 from jvrunner.diagnostics import InvalidPipeline, did_you_mean
 from jvrunner.graph import describe_library
@@ -30,11 +31,12 @@ _TRAITS = {
 @click.argument("name", metavar="[CLASS]", required=False)
 @click.option("--file", "-f", "files", type=PATH, multiple=True, help="A Turtle file that declares more.")
 @click.option("--markdown", is_flag=True, help="Describe all, as a page of Markdown.")
-def list_processors(name: str | None, files: tuple[Path, ...], markdown: bool) -> None:
+@with_fetch
+def list_processors(name: str | None, files: tuple[Path, ...], markdown: bool, fetch_imports: bool) -> None:
     """List the processors, installed plugins included, or describe one."""
     from jvrunner.validation.declarations import check_declarations
 
-    description, catalog = describe_library(files)
+    description, catalog = describe_library(files, fetcher(fetch_imports))
     if not description.readable:
         leave(InvalidPipeline(description.diagnostics), INVALID)
     check_declarations(description, catalog)

@@ -8,7 +8,16 @@ from typing import Any
 import click
 
 from jvrunner import api
-from jvrunner.cli.options import PATH, refusing_invalid, with_env, with_pipeline, with_ray, with_trust, with_workers
+from jvrunner.cli.options import (
+    PATH,
+    refusing_invalid,
+    with_env,
+    with_fetch,
+    with_pipeline,
+    with_ray,
+    with_trust,
+    with_workers,
+)
 from jvrunner.cli.terminal import aligned
 from jvrunner.planning import Plan
 from jvrunner.planning.drawing import dot, mermaid
@@ -17,6 +26,7 @@ from jvrunner.planning.drawing import dot, mermaid
 @click.command()
 @click.argument("file", type=PATH)
 @with_env
+@with_fetch
 @with_trust
 @with_pipeline
 @with_workers
@@ -37,6 +47,7 @@ def plan(file: Path, trust: bool, as_json: bool, **chosen: Any) -> None:
 @click.command()
 @click.argument("file", type=PATH)
 @with_env
+@with_fetch
 @with_trust
 @with_pipeline
 @with_workers

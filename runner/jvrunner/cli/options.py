@@ -26,6 +26,7 @@ with_env = click.option(
     "--env", "-e", "parameters", multiple=True, callback=_assignments, metavar="NAME=VALUE", help="A parameter's value."
 )
 with_trust = click.option("--trust", is_flag=True, help="Also call the checks beside the pipeline, which are code.")
+with_fetch = click.option("--fetch-imports", is_flag=True, help="Fetch what owl:imports names by URL.")
 with_pipeline = click.option("--pipeline", "-p", metavar="REGEX", help="Only the pipelines with matching names.")
 with_workers = click.option(
     "--workers",

@@ -9,7 +9,17 @@ import click
 
 from jvrunner import api
 from jvrunner.cli import started
-from jvrunner.cli.options import FAILED, INVALID, PATH, with_env, with_pipeline, with_ray, with_trust, with_workers
+from jvrunner.cli.options import (
+    FAILED,
+    INVALID,
+    PATH,
+    with_env,
+    with_fetch,
+    with_pipeline,
+    with_ray,
+    with_trust,
+    with_workers,
+)
 from jvrunner.cli.previewing import ROWS_SHOWN, Taps
 from jvrunner.cli.supervising import supervise
 from jvrunner.cli.terminal import Terminal
@@ -19,6 +29,7 @@ from jvrunner.diagnostics import InvalidPipeline
 @click.command()
 @click.argument("file", type=PATH)
 @with_env
+@with_fetch
 @with_pipeline
 @with_workers
 @with_ray

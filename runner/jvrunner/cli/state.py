@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from jvrunner import api
-from jvrunner.cli.options import FAILED, PATH, leave, refusing_invalid, with_env, with_pipeline
+from jvrunner.cli.options import FAILED, PATH, leave, refusing_invalid, with_env, with_fetch, with_pipeline
 from jvrunner.cli.terminal import aligned, printable
 from jvrunner.diagnostics import counted, shown_path
 from jvrunner.engine.summary import RunFailed
@@ -21,6 +21,7 @@ _WIDTH = 100
 @click.command()
 @click.argument("file", type=PATH)
 @with_env
+@with_fetch
 @with_pipeline
 @click.option("--json", "as_json", is_flag=True, help="Print all of it, as JSON.")
 def state(file: Path, as_json: bool, **chosen: Any) -> None:

@@ -7,13 +7,15 @@ from pathlib import Path
 
 import click
 
-from jvrunner.cli.options import INVALID, PATH, leave, with_env, with_trust
+from jvrunner.api import fetcher
+from jvrunner.cli.options import INVALID, PATH, leave, with_env, with_fetch, with_trust
 from jvrunner.diagnostics import InvalidPipeline, counted, shown_path
 
 
 @click.command()
 @click.argument("files", type=PATH, nargs=-1, required=True)
 @with_env
+@with_fetch
 @with_trust
 @click.option(
     "--format",
@@ -22,11 +24,11 @@ from jvrunner.diagnostics import InvalidPipeline, counted, shown_path
     default="text",
     help="json is for editors; turtle is SHACL's report.",
 )
-def validate(files: Sequence[Path], parameters: dict[str, str], trust: bool, form: str) -> None:
+def validate(files: Sequence[Path], parameters: dict[str, str], fetch_imports: bool, trust: bool, form: str) -> None:
     """Report every fault of each file. Runs nothing, and imports no processor's code."""
     from jvrunner.checking import check
 
-    results = [check(file, parameters, trust=trust) for file in files]
+    results = [check(file, parameters, trust=trust, fetch=fetcher(fetch_imports)) for file in files]
     if form == "json":
         print(json.dumps([found.as_json() for result in results for found in result.diagnostics], indent=2))
     for file, result in zip(files, results, strict=True):

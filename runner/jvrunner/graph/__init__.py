@@ -7,6 +7,7 @@ from jvrunner.graph.catalog import Catalog
 from jvrunner.graph.classes import check_classes
 from jvrunner.graph.composites import expand_composites
 from jvrunner.graph.description import Description
+from jvrunner.graph.imports import Fetch
 from jvrunner.graph.library import load_library
 from jvrunner.graph.sources import load_sources
 from jvrunner.graph.sugar import expand_chains, expand_explicit_channels
@@ -14,10 +15,16 @@ from jvrunner.graph.translators import translate
 from jvrunner.graph.values import fill_parameters, normalise_values
 
 
-def describe(path: Path, parameters: Mapping[str, str]) -> tuple[Description, Catalog]:
-    """Read `path` and all that it uses. Faults are collected in the description, not raised."""
+def as_written(path: Path, fetch: Fetch | None = None) -> Description:
+    """The statements of a file in any language and of what it imports, with nothing expanded or filled in."""
     description = Description(path)
-    load_sources(description, path)
+    load_sources(description, path, fetch)
+    return description
+
+
+def describe(path: Path, parameters: Mapping[str, str], fetch: Fetch | None = None) -> tuple[Description, Catalog]:
+    """Read `path` and all that it uses. Faults are collected in the description, not raised."""
+    description = as_written(path, fetch)
     load_library(description)
     finishers = translate(description, parameters)
     catalog = Catalog(description)
@@ -33,11 +40,11 @@ def describe(path: Path, parameters: Mapping[str, str]) -> tuple[Description, Ca
     return description, catalog
 
 
-def describe_library(paths: Iterable[Path]) -> tuple[Description, Catalog]:
+def describe_library(paths: Iterable[Path], fetch: Fetch | None = None) -> tuple[Description, Catalog]:
     """Every declaration that is built in, installed, or in one of the files."""
     description = Description(Path("library.ttl"))
     for path in paths:
-        load_sources(description, path)
+        load_sources(description, path, fetch)
     load_library(description, everything=True)
     if description.readable:
         translate(description, {})

@@ -1,33 +1,53 @@
 """Loads the user's files: the pipeline, and what it imports."""
 
+import re
 import traceback
+from collections.abc import Iterable
 from importlib.metadata import EntryPoint
+from io import BytesIO
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+from zipfile import is_zipfile
 
 from rdflib import OWL, URIRef
 from rdflib.term import Node
 
 from jvrunner import extensions
-from jvrunner.diagnostics import Location, shown_path
-from jvrunner.graph.description import Description, Triple
+from jvrunner.diagnostics import Failure, Location, is_url, shown_path
+from jvrunner.graph.description import Description, Origin, Triple
+from jvrunner.graph.imports import ARCHIVES, MAX_SOURCE_BYTES, Fetch, missing_package, turtle_in_archive
 from jvrunner.graph.turtle import read_turtle
 
-MAX_SOURCE_BYTES = 32 * 2**20
+MAX_FETCHED = 200
 
 
-def load_sources(description: Description, path: Path) -> None:
+def load_sources(description: Description, path: Path, fetch: Fetch | None = None) -> None:
+    """Without `fetch`, an import by URL is a fault."""
     _load(description, path, Location(shown_path(path)))
     followed: set[Triple] = set()
+    fetched: set[str] = set()
     while imports := sorted(set(description.graph.triples((None, OWL.imports, None))) - followed):
         for triple in imports:
             followed.add(triple)
+            subject, _, target = triple
             origin = description.origin(*triple)
-            if target := local_file(triple[2]):
-                _load(description, origin.folder / target, origin.location)
-            else:
-                message = f"owl:imports takes local files, not {description.show(triple[2])}"
+            file = local_file(target)
+            is_main = origin.location.file == shown_path(path)
+            if not (file or is_main or str(subject) in fetched or local_file(subject)):
+                continue  # An imported vocabulary names those that it builds on.
+            if file and is_url(origin.location.file):
+                description.refuse(origin.location, "import", "what is fetched cannot import a local file")
+            elif file:
+                _load(description, origin.folder / file, origin.location)
+            elif not str(target).lower().startswith(("http://", "https://")):
+                message = f"owl:imports takes local files and HTTP URLs, not {description.show(target)}"
                 description.refuse(origin.location, "import", message, "save it and import the copy")
+            elif fetch is None:
+                message = f"owl:imports takes only local files unless you ask, and not <{_shown_url(str(target))}>"
+                hint = "if you trust it, add --fetch-imports; or save it and import the copy"
+                description.refuse(origin.location, "import", message, hint)
+            elif str(target) not in fetched:
+                _load_url(description, str(target), origin, fetch, fetched)
 
 
 def local_file(term: Node) -> Path | None:
@@ -54,7 +74,16 @@ def read_source(description: Description, path: Path, wanted_at: Location) -> st
 
 
 def _load(description: Description, path: Path, wanted_at: Location) -> None:
-    if path.resolve() in description.sources or (text := read_source(description, path, wanted_at)) is None:
+    if path.resolve() in description.sources:
+        return
+    if missing := missing_package(path):
+        description.refuse(wanted_at, "file", f"cannot read {shown_path(path)}: {missing[0]}", missing[1])
+        return
+    if path.suffix.lower() in ARCHIVES:
+        description.sources.append(path.resolve())
+        _read_documents(description, turtle_in_archive(path), path, wanted_at, shown_path(path), None)
+        return
+    if (text := read_source(description, path, wanted_at)) is None:
         return
     suffix = path.suffix.lower().removeprefix(".")
     entries = None if suffix == "ttl" else extensions.installed(extensions.LANGUAGES).get(suffix)
@@ -65,6 +94,45 @@ def _load(description: Description, path: Path, wanted_at: Location) -> None:
         _read_language(entries, description, path, text)
     except extensions.BrokenExtension as fault:
         description.refuse(wanted_at, "language", f"cannot read {shown_path(path)}: {fault}")
+
+
+def _load_url(description: Description, url: str, wanted: Origin, fetch: Fetch, fetched: set[str]) -> None:
+    if len(fetched) >= MAX_FETCHED:
+        description.refuse(wanted.location, "limit", f"the imports lead to more than {MAX_FETCHED} URLs")
+        return
+    fetched.add(url)
+    try:
+        base, body = fetch(url)
+    except Failure as failure:
+        description.refuse(wanted.location, "import", str(failure))
+        return
+    fetched.add(base)
+    documents = turtle_in_archive(BytesIO(body)) if is_zipfile(BytesIO(body)) else [("", body)]
+    _read_documents(description, documents, wanted.folder / "import", wanted.location, _shown_url(url), base)
+
+
+def _read_documents(
+    description: Description,
+    documents: Iterable[tuple[str, bytes]],
+    path: Path,
+    wanted_at: Location,
+    name: str,
+    base: str | None,
+) -> None:
+    """The files of an archive all have the archive as their base."""
+    try:
+        for member, content in documents:
+            shown_as = f"{name}!{member}" if member else name
+            read_turtle(description, path, content.decode("utf-8-sig"), base=base, shown_as=shown_as)
+    except UnicodeDecodeError:
+        description.refuse(wanted_at, "file", f"cannot read {name}: it is not UTF-8 text")
+    except Failure as failure:
+        description.refuse(wanted_at, "file", f"cannot read {name}: {failure}")
+
+
+def _shown_url(url: str) -> str:
+    """Without its user and its query, which may be secret."""
+    return re.sub(r"(?<=://)[^/]*@|\?.*", "", url)
 
 
 def _read_language(entries: list[EntryPoint], description: Description, path: Path, text: str) -> None:

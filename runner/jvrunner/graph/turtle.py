@@ -26,8 +26,18 @@ _WORD = re.compile(r"[^\s\"']{1,40}")
 
 
 @rdflib_settings()
-def read_turtle(description: Description, path: Path, text: str, *, library: bool = False) -> None:
-    parser = _Parser(description, path, text, library)
+def read_turtle(
+    description: Description,
+    path: Path,
+    text: str,
+    *,
+    library: bool = False,
+    base: str | None = None,
+    shown_as: str = "",
+) -> None:
+    """Relative IRIs start at `base`, and messages call the text `shown_as`. Both are `path` by default."""
+    start = Origin(Location(shown_as or shown_path(path)), path.absolute().parent, library)
+    parser = _Parser(description, text, start, base or path.absolute().as_uri())
     try:
         with warnings.catch_warnings(action="ignore"):
             parser.loadBuf(text)
@@ -71,10 +81,10 @@ class _Sink(RDFSink):
 
 
 class _Parser(SinkParser):
-    def __init__(self, description: Description, path: Path, text: str, library: bool) -> None:
+    def __init__(self, description: Description, text: str, start: Origin, base: str) -> None:
         self._sink = _Sink(description)
-        super().__init__(self._sink, baseURI=path.absolute().as_uri(), turtle=True)
-        self._file, self._folder, self._library = shown_path(path), path.absolute().parent, library
+        super().__init__(self._sink, baseURI=base, turtle=True)
+        self._file, self._folder, self._library = start.location.file, start.folder, start.library
         self._text = text
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
         self._last = max(len(text.rstrip()) - 1, 0)

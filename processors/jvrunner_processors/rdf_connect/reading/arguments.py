@@ -17,7 +17,7 @@ from jvrunner_processors.rdf_connect.reading.shapes import Field, flattened
 from jvrunner_processors.rdf_connect.reading.variables import mask
 from jvrunner_processors.rdf_connect.reading.vocabulary import RDFL
 
-MAX_VALUES = 100_000
+MAX_VALUES = 10_000
 MAX_DEPTH = 50
 _AS_STATEMENTS = (RDFL.CBD, RDFL.Path, RDFL.PathLens, RDFL.Context)
 _SECRET_NAME = re.compile(r"password|secret|token$|api_?key|^auth$|authorization", re.IGNORECASE)
@@ -193,7 +193,7 @@ class Arguments:
         return self._description.show(field.path) if field.is_property else f'"{field.name}"'
 
     def _title(self, node: Node) -> str:
-        title = self._description.title
+        title = self._description.show if self._node in self._definitions.languages else self._description.title
         return title(node) if node == self._node else f"{title(node)} in {title(self._node)}"
 
 

@@ -51,13 +51,18 @@ class Ports:
         """A list grows by the port that comes next in it."""
         if name in self.by_name:
             return self.by_name[name]
-        if name == self._default and len(self.sockets) == 1 and len(self.sockets[0].channels) <= 1:
-            return self.sockets[0].ports[0]
+        if name == self._default and (port := self.default()):
+            return port
         for socket in reversed(self.sockets):
             has_room = socket.field.most is None or len(socket.ports) < socket.field.most
             if has_room and name == self._next_name(socket):
                 return self._add(socket, None)
         return None
+
+    def default(self) -> Port | None:
+        """The one that a chain uses."""
+        is_lone = len(self.sockets) == 1 and len(self.sockets[0].channels) <= 1
+        return self.sockets[0].ports[0] if is_lone else self.by_name.get(self._default)
 
     def _next_name(self, socket: Socket) -> str:
         taken = sum(len(each.ports) for each in self.sockets if each.field.name == socket.field.name)

@@ -34,6 +34,7 @@ WRITING = Side(RDFC.Writer, "writer", JVM.input, JVM.outputTarget, "output", "fr
 class Wiring:
     def __init__(self, description: Description, processors: Mapping[Node, Arguments]) -> None:
         self._description = description
+        self._misnamed: set[tuple[Node, Side]] = set()
         self.ports = {
             side: {
                 node: Ports((each for each in found.sockets.values() if each.field.kind == side.role), side.default)
@@ -97,6 +98,7 @@ class Wiring:
             if ports.by_name:
                 hint = f"its {side.word}s, for a jvm:Channel's {description.show(side.target)}: {quoted(ports.by_name)}"
             description.report_wiring("unknown-port", message, hint, channel, side.target)
+            self._misnamed.add((processor, side))
 
     def _give_iris(self, side: Side) -> None:
         """A port keeps the IRI that the pipeline gives it, which a processor may know from elsewhere."""
@@ -124,7 +126,8 @@ class Wiring:
                 message = f"{description.show(field.path)} of {title} is {description.show(channel)}"
                 hint = "write its name in angle brackets, like <this>"
                 description.report("wrong-value", f"{message}, but must be a channel", hint, socket.holder, field.path)
-        is_excused = (socket.holder, field.path) in description.faulty_properties
+        is_misspelt = (socket.holder, field.path) in description.faulty_properties
+        is_excused = is_misspelt or (socket.processor, side) in self._misnamed
         if len(in_use) < field.least and not is_excused and description.get(socket.processor, JVM.idle) is not True:
             message = f'{title} has no channel {side.towards} its {side.word} "{field.name}"'
             if in_use:
