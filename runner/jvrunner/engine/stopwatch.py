@@ -7,7 +7,8 @@ It also works between them, in a thread or at the far end of a request, unless i
 import asyncio
 import threading
 from collections import deque
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import Callable, Coroutine, Generator, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from time import perf_counter_ns
 from typing import Any
@@ -20,10 +21,24 @@ _ROUNDS_TO_WAKE = 3
 _owner: ContextVar["Stopwatch | None"] = ContextVar("owner", default=None)
 
 
+@contextmanager
+def working() -> Iterator[None]:
+    """Within the block, the calling processor works even if another of its tasks waits for input."""
+    owner = _owner.get()
+    if owner:
+        owner.jobs += 1
+    try:
+        yield
+    finally:
+        if owner:
+            owner.jobs -= 1
+
+
 class Stopwatch:
     """Of one processor. It is read from any thread."""
 
     def __init__(self, is_working: Callable[[], bool]) -> None:
+        self.jobs = 0
         self._is_working = is_working
         self._loop = _TimedLoop()
         self._worked = self._paused_at = self._held_at_pause = self._blocking_until = 0
@@ -67,7 +82,8 @@ class Stopwatch:
                 now = perf_counter_ns()
                 loop.release(now)
                 self._worked += now - began
-                self._paused_at, self._held_at_pause, self._works_on = now, loop.held, self._is_working()
+                self._paused_at, self._held_at_pause = now, loop.held
+                self._works_on = self.jobs > 0 or self._is_working()
                 if now - began > _LONG_STEP:
                     self._blocking_until = now + _SECOND
 

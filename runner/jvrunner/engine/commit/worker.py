@@ -10,6 +10,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from jvrunner.engine.commit.errors import Unavailable
+from jvrunner.engine.stopwatch import working
 
 T = TypeVar("T")
 
@@ -42,7 +43,8 @@ class Worker:
         try:
             async with deadline:
                 self._deadlines.add(deadline)
-                return await asyncio.wrap_future(future)
+                with working():
+                    return await asyncio.wrap_future(future)
         except TimeoutError:
             if not deadline.expired():
                 raise
