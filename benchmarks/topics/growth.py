@@ -79,8 +79,6 @@ def measure():
     for name in small:
         ten_times, once = side_by_side(large[name], small[name], runs=1, before=clear)
         yield Result(f"{name}, 310 MB", ten_times, "31 MB", once)
-    watched, plain = side_by_side([*large["TableFilter"], "--ui"], large["TableFilter"], runs=5)
-    yield Result("a short run with `--ui`, which has a server to load", watched, "without", plain)
     with scraping() as port:
         watched, plain = side_by_side([*burning(1), "--ui-port", port], burning(1))
     yield Result("a long run with /metrics read twice a second", watched, "without", plain, 1 / 1.03)

@@ -100,8 +100,10 @@ def test_one_commit_spans_all_hosts(project):
     eventually(lambda: ("jvrunner_state", "b", "x", "done") in samples(url))
     project.write("go", "")
     (run,) = project.started
-    assert "ZeroDivisionError" in run.communicate()[1]
-    assert run.returncode == 1
+    assert any("ZeroDivisionError" in line for line in run.stderr)
+    assert any("the page stays" in line for line in run.stderr)
+    run.terminate()
+    assert run.wait() == 1
     assert sorted(path.name for path in project.folder.iterdir()) == ["go", "pipeline.ttl"]
 
 

@@ -16,8 +16,11 @@ _PROGRESS_SECONDS = 10
 
 
 class JsonLog(Terminal):
-    def note(self, text: str, **fields: object) -> None:
-        _log("info", "note", message=text, **fields)
+    def note(self, text: str) -> None:
+        _log("info", "note", message=text)
+
+    def serving(self, url: str) -> None:
+        _log("info", "note", message=f"watch the run at {url}", url=url)
 
     def trouble(self, text: str) -> None:
         _log("warning", "note", message=text)

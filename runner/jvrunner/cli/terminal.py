@@ -18,9 +18,13 @@ class Terminal:
     def __init__(self, *, quiet: bool = False, debug: bool = False) -> None:
         self.quiet, self.debug = quiet, debug
 
-    def note(self, text: str, **fields: object) -> None:
+    def note(self, text: str) -> None:
         if not self.quiet:
             _say(text)
+
+    def serving(self, url: str) -> None:
+        """Also when quiet, since nothing else tells the port."""
+        _say(f"watch the run at {url}")
 
     def trouble(self, text: str) -> None:
         _say(f"warning: {text}")

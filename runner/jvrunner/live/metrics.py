@@ -9,12 +9,19 @@ from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
 from jvrunner.engine.coordinator import Coordinator
+from jvrunner.live.status import summary_of
 
 _COUNTERS = {
-    "read": "Rows or messages that a processor has read.",
+    "read": "Rows or messages that a processor has taken.",
     "sent": "Rows or messages that a processor has sent.",
     "rejected": "Rows that a processor has rejected.",
     "failed_inputs": "Transactions of an endless source that failed, and inputs that it skipped.",
+    "busy_seconds": "The time that a processor has worked, rather than waited for others.",
+}
+_GAUGES = {
+    "queued_bytes": ("queued", "What waits for a processor."),
+    "blocking": ("is_blocking", "1 while a processor blocks its event loop."),
+    "age_seconds": ("age_seconds", "How long ago a processor's host has reported on it."),
 }
 
 
@@ -34,19 +41,22 @@ class _RunCollector(Collector):
         self._coordinator = coordinator
 
     def collect(self) -> Iterator[Metric]:
-        summary, labels = self._coordinator.summary(), ["processor", "host"]
+        summary, labels = summary_of(self._coordinator), ["processor", "host"]
         counters = {
             name: CounterMetricFamily(f"jvrunner_{name}", text, labels=labels) for name, text in _COUNTERS.items()
         }
-        queued = GaugeMetricFamily("jvrunner_queued_bytes", "What waits for a processor.", labels=labels)
+        gauges = {
+            field: GaugeMetricFamily(f"jvrunner_{name}", text, labels=labels) for name, (field, text) in _GAUGES.items()
+        }
         states = GaugeMetricFamily("jvrunner_state", "1 for what a processor is doing.", labels=[*labels, "state"])
         committed = CounterMetricFamily("jvrunner_committed", "Rows that are stored.", labels=["processor", "target"])
         for name, tally in summary.processors.items():
             for field, counter in counters.items():
                 counter.add_metric([name, tally.host], getattr(tally, field))
-            queued.add_metric([name, tally.host], tally.queued)
+            for field, gauge in gauges.items():
+                gauge.add_metric([name, tally.host], getattr(tally, field))
             states.add_metric([name, tally.host, tally.state], 1)
         for written in summary.written:
             committed.add_metric([written.processor, written.target], written.count)
-        yield from (*counters.values(), queued, states, committed)
+        yield from (*counters.values(), *gauges.values(), states, committed)
         yield GaugeMetricFamily("jvrunner_start_time_seconds", "When the run began.", summary.started)

@@ -1,131 +1,114 @@
-const CARD = { width: 232, height: 148, across: 44, down: 20 };
-const POLL_MILLISECONDS = 500;
-const RATE_POLLS = 6;
-const TONES = { working: "good", running: "good", done: "good", "waiting for room": "warn", failed: "bad" };
+// Follows a run, and says in words how it goes.
 
-const byId = (id) => document.getElementById(id);
-const whole = new Intl.NumberFormat("en");
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const cards = new Map();
-const history = [];
-let wires = [];
+import { showGraph } from "./graph.js";
+import { badge, byId, counted, duration, instance, listed, sum, write, writeOrHide } from "./text.js";
 
-/** Each processor one column right of its furthest feeder, and the columns centred. They come feeders first. */
-function layOut({ processors, channels }) {
-  const depths = new Map();
-  const columns = [];
-  const feeders = Map.groupBy(channels, (channel) => channel.to);
-  for (const { name } of processors) {
-    const depth = Math.max(-1, ...(feeders.get(name) ?? []).map((channel) => depths.get(channel.from))) + 1;
-    depths.set(name, depth);
-    (columns[depth] ??= []).push(name);
+const SILENCE_MILLISECONDS = 3000;
+const RETRY_MILLISECONDS = 1000;
+const ENDED = ["done", "failed", "stopped"];
+
+const rejecters = new Map();
+let latest, heard, silence;
+
+function verdict(run) {
+  const tallies = Object.entries(run.tallies);
+  const named = (state) => tallies.filter(([, tally]) => tally.state === state).map(([name]) => name);
+  if (run.state === "done") {
+    const [name, { busySeconds }] = tallies.reduce((a, b) => (b[1].busySeconds > a[1].busySeconds ? b : a));
+    return `The run is done. ${name} was busy longest, for ${duration(busySeconds)}.`;
   }
-  const tallest = Math.max(0, ...columns.map((column) => column.length));
-  const places = new Map();
-  columns.forEach((column, x) => column.forEach((name, y) => places.set(name, {
-    left: x * (CARD.width + CARD.across),
-    top: (y + (tallest - column.length) / 2) * (CARD.height + CARD.down),
-  })));
-  size(byId("graph"), {
-    width: columns.length * (CARD.width + CARD.across) - CARD.across,
-    height: tallest * (CARD.height + CARD.down) - CARD.down,
-  });
-  return places;
+  if (run.state !== "running") return "";
+  const sentences = [
+    [run.bottlenecks, (names) => `The run is waiting for ${names}.`],
+    [named("blocking"), (names) => `The event loop is blocked by ${names}, which holds up all else in that process.`],
+    [named("no answer"), (names) => `There is no news of ${names}.`],
+  ].flatMap(([names, sentence]) => (names.length ? sentence(listed(names)) : []));
+  if (sentences.length) return sentences.join(" ");
+  if (named("starting").length) return "The run is starting.";
+  if (named("waiting for commit").length || tallies.every(([, tally]) => ENDED.includes(tally.state))) return "The run is committing.";
+  return named("working").length ? "No processor holds the run up." : "The run is waiting for input.";
 }
 
-function size(element, lengths) {
-  for (const [name, pixels] of Object.entries(lengths)) element.style[name] = `${pixels}px`;
+function stored(run) {
+  if (run.preview) return ["This is a preview. Nothing is stored."];
+  const lines = [
+    ...run.written.map((each) => `Committed ${counted(each.count, each.unit)} to ${each.target}`),
+    ...run.unknown.map((target) => `It is unknown whether a commit to ${target} happened, in whole or in part.`),
+  ];
+  return lines.length || !ENDED.includes(run.state) ? lines : ["Nothing was committed."];
 }
 
-function draw(run) {
-  const places = layOut(run);
-  for (const { name } of run.processors) {
-    const card = byId("processor").content.firstElementChild.cloneNode(true);
-    size(card, { ...places.get(name), width: CARD.width, height: CARD.height });
-    cards.set(name, byId("graph").appendChild(card));
+function showRejects(run) {
+  const troubled = Object.entries(run.tallies).filter(([, tally]) => tally.rejected || tally.failedInputs);
+  for (const [name, { element }] of rejecters) element.hidden = !troubled.some(([each]) => each === name);
+  for (const [name, tally] of troubled) {
+    if (!rejecters.has(name)) {
+      rejecters.set(name, instance("rejecter"));
+      byId("rejects").append(rejecters.get(name).element);
+    }
+    const { count, where, file, examples } = rejecters.get(name);
+    const isWired = run.graph.channels.some((channel) => channel.from === name && channel.writer === "rejected");
+    write(count, `${name} ${losses([tally])}`);
+    write(where, tally.keptIn ? "kept in" : isWired && tally.rejected ? 'sent to its writer "rejected"' : "");
+    write(file, tally.keptIn ?? "");
+    // Newer examples would replace the text that is being selected.
+    const isHeld = examples.matches(":active") || (!getSelection().isCollapsed && getSelection().containsNode(examples, true));
+    if (!isHeld) write(examples, [tally.lastFailure, ...tally.examples.toReversed()].filter(Boolean).join("\n"));
   }
-  wires = run.channels.map((channel) => {
-    const [from, to] = [places.get(channel.from), places.get(channel.to)];
-    const [x1, y1, x2, y2] = [from.left + CARD.width, from.top + CARD.height / 2, to.left, to.top + CARD.height / 2];
-    const path = document.createElementNS(byId("channels").namespaceURI, "path");
-    const bend = CARD.across / 2;
-    path.setAttribute("d", `M${x1},${y1} C${x1 + bend},${y1} ${x2 - bend},${y2} ${x2},${y2} m-6,-4 l6,4 l-6,4`);
-    path.classList.add(channel.transport);
-    path.classList.toggle("rejected", channel.writer === "rejected");
-    return [channel, byId("channels").appendChild(path)];
-  });
+  byId("rejects").hidden = !troubled.length;
+  writeOrHide(byId("rejected"), troubled.length ? `The run ${losses(troubled.map(([, tally]) => tally))}.` : "");
 }
 
-function rate(run, index, count) {
-  const [earlier] = history;
-  const seconds = run.seconds - earlier.seconds;
-  const gain = (run.processors[index][count] ?? 0) - (earlier.processors[index][count] ?? 0);
-  return run.state === "running" && seconds > 0 ? gain / seconds : 0;
-}
-
-/** The processors that have the most to catch up on, and that nothing further on holds back. */
-function slowest(run) {
-  const behind = (each) => each.state === "working" && each.queued > run.capacity / 4;
-  return run.state === "running" ? run.processors.filter(behind).map((each) => each.name) : [];
-}
-
-function badge(element, state) {
-  element.textContent = state;
-  element.className = `badge ${TONES[state] ?? "muted"}`;
-}
-
-function fill(section, rows) {
-  section.hidden = !rows.length;
-  const body = section.querySelector("tbody");
-  body.replaceChildren();
-  for (const cells of rows) {
-    const row = body.insertRow();
-    for (const cell of cells) row.insertCell().textContent = cell;
-  }
+function losses(tallies) {
+  const [rejected, failed] = [sum(tallies, "rejected"), sum(tallies, "failedInputs")];
+  const parts = [rejected && `rejected ${counted(rejected, "row")}`, failed && `could not store ${counted(failed, "input")}`];
+  return listed(parts.filter(Boolean));
 }
 
 function show(run) {
-  if (!cards.size) draw(run);
-  history.push(run);
-  history.splice(0, history.length - RATE_POLLS);
-  const slow = slowest(run);
-  const hosts = new Set(run.processors.map((each) => each.host));
-  const flowing = new Set();
-  run.processors.forEach((each, index) => {
-    const card = cards.get(each.name);
-    const part = (name) => card.querySelector(`[data-part=${name}]`);
-    card.classList.toggle("slowest", slow.includes(each.name));
-    part("name").textContent = part("name").title = each.name;
-    part("kind").textContent = part("kind").title = each.kind + (hosts.size > 1 ? ` on ${each.host}` : "");
-    for (const [count, unit] of [["read", each.reads], ["sent", each.sends]]) {
-      const speed = rate(run, index, count);
-      part(count).textContent = unit ? whole.format(each[count]) : "–";
-      part(count).title = unit ? `${unit}s` : "";
-      part(`${count}Rate`).textContent = speed ? `${compact.format(speed)}/s` : "";
-      if (speed && count === "sent") flowing.add(each.name);
-    }
-    part("queue").value = (each.queued ?? 0) / run.capacity;
-    part("queue").title = `${compact.format(each.queued ?? 0)} bytes`;
-    part("rejected").textContent = each.rejected ? `${compact.format(each.rejected)} rejected` : "";
-    badge(part("state"), each.state ?? "starting");
-  });
-  for (const [channel, path] of wires) path.classList.toggle("flowing", flowing.has(channel.from));
-  document.title = `${run.pipeline} · jvrunner`;
-  byId("pipeline").textContent = run.pipeline;
-  byId("seconds").textContent = `${whole.format(Math.round(run.seconds))} s`;
-  byId("verdict").textContent = slow.length ? `The run is waiting for ${slow.join(", ")}.` : "";
-  byId("error").textContent = run.error ?? "";
-  byId("error").hidden = !run.error;
+  document.title = `${run.state}: ${run.pipeline} · jvrunner`;
+  write(byId("pipeline"), run.pipeline);
+  write(byId("seconds"), duration(run.seconds));
   badge(byId("state"), run.state);
-  fill(byId("rejects"), run.processors.flatMap((each) => (each.examples ?? []).map((text) => [each.name, text])));
-  fill(byId("written"), run.written.map((each) => [`${whole.format(each.count)} ${each.unit}s`, each.target]));
+  byId("preview").hidden = !run.preview;
+  byId("metrics").hidden = run.state !== "running";
+  writeOrHide(byId("error"), run.error ?? "");
+  writeOrHide(byId("verdict"), verdict(run));
+  writeOrHide(byId("stored"), stored(run).join("\n"));
+  showRejects(run);
+  showGraph(run);
 }
 
-async function poll() {
-  const run = await fetch("api/run").then((answer) => answer.json()).catch(() => null);
-  if (run) show(run);
-  else badge(byId("state"), "the runner has gone");
-  if (run?.state === "running") setTimeout(poll, POLL_MILLISECONDS);
+function receive(run) {
+  [latest, heard] = [run, new Date()];
+  clearTimeout(silence);
+  silence = setTimeout(showStale, SILENCE_MILLISECONDS);
+  show(run);
 }
 
-poll();
+/** An outcome stays true. All else is only what was last heard. */
+function showStale() {
+  if (latest?.state !== "running") return;
+  const stale = (tally) => (ENDED.includes(tally.state) ? tally : { ...tally, state: "no answer", readRate: 0, sentRate: 0, busy: null });
+  const tallies = Object.fromEntries(Object.entries(latest.tallies).map(([name, tally]) => [name, stale(tally)]));
+  const error = `The runner has not answered since ${heard.toLocaleTimeString()}. It may be suspended, killed or out of reach.`
+    + " The figures are from then, and this page keeps trying.";
+  show({ ...latest, state: "no answer", error, tallies, bottlenecks: [] });
+}
+
+/** Until the connection ends. A browser delays a socket after others have failed, so a request goes first. */
+async function follow() {
+  const answer = await fetch("api/run").catch(() => null);
+  const run = answer?.ok && (await answer.json().catch(() => null));
+  if (!run) return;
+  receive(run);
+  const socket = new WebSocket(new URL("api/updates", location.href.replace(/^http/, "ws")));
+  socket.onmessage = (message) => receive(JSON.parse(message.data));
+  await new Promise((resolve) => (socket.onclose = resolve));
+}
+
+while (true) {
+  await follow();
+  showStale();
+  await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
+}
