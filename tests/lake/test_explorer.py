@@ -177,6 +177,11 @@ def test_a_slow_answer_never_replaces_a_later_one(page):
 
 def test_zooming_goes_through_finer_buckets_down_to_the_rows(page):
     title = page.locator("#chart-title")
+    visit(page, "measure=zdense&interval=1d")
+    drag(page, 0.3, 0.6)
+    expect(title).to_have_text(re.compile(r"^1,\d+ rows$"))
+    drag(page, 0.3, 0.6)
+    expect(title).to_have_text(re.compile(r"^\d+ rows$"))
     visit(page, "measure=zdense&aggregate=MEAN&interval=1d")
     drag(page, 0.502, 0.512)
     expect(title).to_contain_text("as the mean of every 1h")
@@ -199,6 +204,9 @@ def test_the_chart_and_the_table_each_say_their_interval(page):
     expect(page.locator("#chart-title")).to_have_text("4,800 rows, as the count of every 2h")
     expect(page.locator("#position")).to_have_text("The count of every 1h, rows 1 to 50")
     assert (drawn(page)[0]["y"][0], first_row(page).last.inner_text()) == (4, "2")
+    drag(page, 0.5, 0.507)
+    expect(page.locator("#chart-title")).to_contain_text("as the count of every 1h")
+    expect(page.get_by_label("Interval")).to_have_value("1h")
 
 
 def test_gaps_break_a_line_and_an_empty_zoom_can_be_undone(page):

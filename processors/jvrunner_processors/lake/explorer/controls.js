@@ -95,11 +95,14 @@ export function discardTyping() {
   typing = null;
 }
 
-export const showRefresh = (view) => showChoice($("refresh"), view.refresh, CHOICES.refresh);
+export function showRefresh({ refresh }) {
+  showChoice($("refresh"), refresh, CHOICES.refresh, `every ${refresh} seconds`);
+}
 
 export function showControls(view, measure) {
   const { start, end } = rangeOf(view, measure);
-  showChoice($("last"), wordsForRange(view) || view.last, CHOICES.last);
+  const words = wordsForRange(view);
+  showChoice($("last"), view.start || view.end ? words : view.last, CHOICES.last, words);
   showTime($("start"), start, wholeSeconds(measure.firstTime));
   showTime($("end"), end, wholeSeconds(measure.lastTime) + 1000);
   for (const name of ["aggregate", "fill"]) showChoice($(name), view[name], CHOICES[name]);
@@ -122,9 +125,9 @@ export function showControls(view, measure) {
   });
 }
 
-function wordsForRange({ start, end }) {
-  if (start && end) return "Between two times";
-  return (start && "From a time on") || (end && "Until a time");
+function wordsForRange({ last, start, end }) {
+  if (start) return end ? "Between two times" : "From a time on";
+  return end ? "Until a time" : `The newest ${last} seconds`;
 }
 
 const wholeSeconds = (time) => 1000 * Math.floor(time / 1000);

@@ -19,9 +19,9 @@ export function showEach(parent, keys, make) {
   });
 }
 
-/** `choices` has pairs of a value and its words. A link may hold a value that is none of them, which shows as it is. */
-export function showChoice(select, value, choices) {
-  const words = new Map([[value, value], ...choices]);
+/** `choices` has pairs of a value and its words. A link may hold another value, which then joins them. */
+export function showChoice(select, value, choices, wordsForOther = value) {
+  const words = new Map([[value, wordsForOther], ...choices]);
   const values = new Set([...choices.map(([each]) => each), value]);
   showEach(select, [...values], (each) => new Option(words.get(each), each));
   if (select.value !== value) select.value = value;

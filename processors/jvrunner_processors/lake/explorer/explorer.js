@@ -15,19 +15,18 @@ let measures = [];
 let view, measure, shown, underWay, timer;
 
 function go(next, state = null) {
-  if (urlOf(next) === urlOf(view)) {
-    showView();
-    if ($("error").hidden) return;
-  } else {
-    history.pushState(state, "", urlOf(next));
-  }
+  if (urlOf(next) === urlOf(view)) return showView();
+  history.pushState(state, "", urlOf(next));
   update();
 }
 
-/** A change to which rows are selected starts at their first page. */
-const change = (changes, state) => go({ ...view, ...(differs(changes) && { page: "" }), ...changes }, state);
 const keepingPage = (changes) => go({ ...view, ...changes });
-const differs = (changes) => urlOf({ ...view, ...changes }) !== urlOf(view);
+
+/** Other rows start at their first page. */
+function change(changes, state) {
+  const differs = urlOf({ ...view, ...changes }) !== urlOf(view);
+  go({ ...view, page: differs ? "" : view.page, ...changes }, state);
+}
 
 async function update({ isRefresh } = {}) {
   underWay?.abort();
@@ -38,20 +37,23 @@ async function update({ isRefresh } = {}) {
   showView();
   const results = await ask(signal).catch(({ message }) => ({ error: message }));
   if (signal.aborted) return;
-  say("nothing", results.nothing ?? "");
   say("error", results.error ?? "");
-  // What was drawn outlasts a refresh that fails, but never stands beside the controls of another view.
-  const stays = results.error && measure?.count && shown?.view && urlOf(shown.view) === urlOf(view);
-  main.classList.toggle("blank", !results.view && !stays);
-  const isSame = isRefresh && JSON.stringify(results) === JSON.stringify(shown);
-  if (!stays && !isSame && !(isRefresh && isDragging())) {
+  if (!isRefresh || replacesShown(results)) {
     shown = results;
+    say("nothing", results.nothing ?? "");
+    main.classList.toggle("blank", !results.view);
     if (results.view) await showResults(results);
   }
   if (signal.aborted) return;
   main.ariaBusy = false;
   // Counted from the answer, so that a slow query is never asked faster than it can be answered.
   if (view.refresh) timer = setTimeout(update, Math.min(1000 * view.refresh, 2 ** 31 - 1), { isRefresh: true });
+}
+
+/** A refresh leaves the page alone if it brings nothing new, fails, or comes in the middle of a drag. */
+function replacesShown(results) {
+  if (results.error) return !measure?.count;
+  return !isDragging() && JSON.stringify(results) !== JSON.stringify(shown);
 }
 
 async function ask(signal) {
@@ -92,7 +94,7 @@ function showView() {
 
 function zoom(from, to) {
   const beforeZoom = history.state?.beforeZoom ?? { aggregate: view.aggregate, interval: view.interval };
-  change(zoomed(view, shown.chart, from, to), { beforeZoom });
+  change(zoomed(shown, from, to), { beforeZoom });
 }
 
 const showAll = () => change({ last: "", start: "", end: "", ...history.state?.beforeZoom });
@@ -119,12 +121,18 @@ function start() {
   connectControls(change, () => rangeOf(view, measure), suggest);
   connectLegend((hidden) => keepingPage({ hidden }));
   connectZoom(zoom, showAll);
-  for (const link of downloads) link.onclick = download;
+  for (const link of downloads) {
+    link.onclick = download;
+    // Leaving a box would bring new results, which could move the link away in the middle of the click.
+    link.onmousedown = (event) => {
+      if (event.button === 0) event.preventDefault();
+    };
+  }
   $("measure").onchange = () => go({ measure: $("measure").value, refresh: view.refresh, formulas: view.formulas });
   $("refresh").onchange = () => keepingPage({ refresh: $("refresh").value });
   $("formulas").onchange = () => keepingPage({ formulas: $("formulas").checked ? "" : "keep" });
   $("order").onclick = () => change({ order: view.order ? "" : "DESC" });
-  $("previous").onclick = () => change({ page: $("table").rows.length > 1 ? Math.max(view.page - 1, 0) : 0 });
+  $("previous").onclick = () => change({ page: $("table").querySelector("td") ? Math.max(view.page - 1, 0) : 0 });
   $("next").onclick = () => change({ page: Number(view.page) + 1 });
   $("undo-zoom").onclick = () => history.back();
   $("show-all").onclick = showAll;

@@ -4,6 +4,7 @@ import { $ } from "./elements.js";
 
 const UNITS = { w: 604_800_000, d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
 const SHORTEST_DRAG = 3;
+const SHORTEST_SWIPE = 16;
 const STEPS_ACROSS = 20;
 const FEW_BUCKETS = 10;
 /** The lake makes fewer only where the rows lie no closer. */
@@ -24,6 +25,7 @@ export function connectZoom(zoom, showAll) {
     const { left, right } = axis();
     return [pressedAt, clientX].map((x) => Math.max(left, Math.min(x, right))).sort((a, b) => a - b);
   };
+  // Plotly would cover the page until the button is released, and so swallow a double-click.
   frame.addEventListener("mousedown", (event) => event.stopPropagation(), { capture: true });
   frame.onpointerdown = (event) => {
     if (event.button !== 0 || !event.isPrimary) return;
@@ -38,7 +40,8 @@ export function connectZoom(zoom, showAll) {
   frame.onpointerup = (event) => {
     if (!isDragging()) return;
     const [[from, to], { left, width }] = [dragged(event), axis()];
-    if (to - from >= SHORTEST_DRAG) zoom((from - left) / width, (to - left) / width);
+    const shortest = event.pointerType === "mouse" ? SHORTEST_DRAG : SHORTEST_SWIPE;
+    if (to - from >= shortest) zoom((from - left) / width, (to - left) / width);
   };
   frame.onlostpointercapture = () => {
     pressedAt = null;
@@ -48,17 +51,20 @@ export function connectZoom(zoom, showAll) {
 }
 
 /** What a drag changes. Where few buckets would be left, it goes on to finer ones, and from the finest to the rows. */
-export function zoomed(view, { axis: [first, last], interval }, from, to) {
-  const [span, bucket] = [(to - from) * (last - first), lengthOf(interval)];
-  let finer = null;
-  if (view.aggregate && span < FEW_BUCKETS * bucket) {
-    const isFinest = last - first < FEWEST_AUTOMATIC * bucket;
-    if (view.interval) finer = { interval: "" };
-    else if (isFinest && view.aggregate !== "COUNT") finer = { aggregate: "" };
-  }
-  const round = [UNITS.d, UNITS.h, UNITS.m, UNITS.s].find((unit) => STEPS_ACROSS * unit <= span) ?? 1;
-  const step = view.interval && !finer ? bucket : round;
-  const start = step * Math.floor((first + from * (last - first)) / step);
-  const end = step * Math.ceil((first + to * (last - first)) / step);
-  return { last: "", start: String(start), end: String(end), ...finer };
+export function zoomed({ view, chart, page }, from, to) {
+  const [first, last] = chart.axis;
+  const [start, end] = [from, to].map((share) => first + share * (last - first));
+  const outward = (step) => ({
+    last: "",
+    start: String(step * Math.floor(start / step)),
+    end: String(step * Math.ceil(end / step)),
+  });
+  const round = [UNITS.d, UNITS.h, UNITS.m, UNITS.s].find((unit) => STEPS_ACROSS * unit <= end - start) ?? 1;
+  if (!view.aggregate) return outward(round);
+
+  const bucket = lengthOf(page.interval);
+  if (end - start >= FEW_BUCKETS * bucket) return outward(view.interval ? bucket : round);
+  if (view.interval) return { ...outward(round), interval: "" };
+  const isFinest = last - first < FEWEST_AUTOMATIC * bucket;
+  return { ...outward(round), aggregate: isFinest && view.aggregate !== "COUNT" ? "" : view.aggregate };
 }
