@@ -1,5 +1,7 @@
 """The Parquet files of a folder."""
 
+import fnmatch
+import os
 import re
 import secrets
 import shutil
@@ -23,7 +25,9 @@ def row_group_bytes(columns: int) -> int:
 
 def parts_in(folder: Path) -> list[str]:
     """The names of all that a reader would take, whoever wrote them. Readers go by the columns of the first."""
-    return sorted(path.name for path in folder.glob("[!._]*.parquet"))
+    # Each commit asks, and making a `Path` of each would take most of its time.
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
+    return sorted(fnmatch.filter(names, "[!._]*.parquet"))
 
 
 def new_name() -> str:
