@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import starmap
 from typing import Any
 
 import pyarrow as pa
@@ -26,7 +27,7 @@ def fetch(
 
     The file stays locked until this is closed, even if its connection is.
     """
-    kinds = connection.execute(f"SELECT {', '.join(map(_kinds_in, declared))} FROM {source}")[0]
+    kinds = connection.execute(f"SELECT {', '.join(starmap(_kinds_in, declared.items()))} FROM {source}")[0]
     schema = pa.schema(
         (column, _type_for(declared[column], set(found.split(",") if found else ()) - {"null"}))
         for column, found in zip(declared, kinds, strict=True)
@@ -58,11 +59,16 @@ def _decoded(batch: pa.RecordBatch, schema: pa.Schema) -> list[Any]:
     return faults.split(rows)
 
 
-def _kinds_in(column: str) -> str:
+def _kinds_in(column: str, declared: str) -> str:
     """SQLite's own, with the integers split into flags, those that a float holds, and huge ones."""
     name = sql_name(column)
-    return f"""group_concat(DISTINCT CASE WHEN typeof({name}) <> 'integer' THEN typeof({name})
-        WHEN {name} IN (0, 1) THEN 'flag' WHEN {name} BETWEEN -{2**53} AND {2**53} THEN 'integer' ELSE 'huge' END)"""
+    is_exact = f"{name} BETWEEN -{2**53} AND {2**53}"
+    kinds = f"""group_concat(DISTINCT CASE WHEN typeof({name}) <> 'integer' THEN typeof({name})
+        WHEN {name} IN (0, 1) THEN 'flag' WHEN {is_exact} THEN 'integer' ELSE 'huge' END)"""
+    if _type_for(declared, set()) == pa.int64():
+        # Leaving out the values that cannot change the column's type halves the time.
+        return f"{kinds} FILTER (WHERE typeof({name}) <> 'integer' OR NOT {is_exact})"
+    return kinds
 
 
 def _type_for(declared: str, kinds: set[str]) -> pa.DataType:
