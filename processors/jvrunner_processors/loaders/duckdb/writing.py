@@ -59,7 +59,7 @@ class Write:
             self.connection.execute(f"{insert} FROM given")
             return
         key = ", ".join(self._given[name] for name in self.stored_key())
-        latest = f"(FROM given QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY number DESC) = 1) AS given"
+        latest = f"(FROM given WHERE number IN (SELECT max(number) FROM given GROUP BY {key})) AS given"
         values = {**self._defaults, **self._given} if self.overwrites else self._given
         changes = {name: value for name, value in values.items() if name not in self.stored_key()}
         rewriting = self.rewriting() if self.layout.references else set()
