@@ -20,9 +20,11 @@ def test_upsert_takes_the_last_row_of_each_key_and_rejects_null_keys(any_databas
     assert (any_database.rows(), any_database.rejected()) == ([(1, "a"), (2, "e"), (3, "g")], [(4, "k")])
 
 
-def test_upsert_makes_its_table(database, any_size):
-    database.load({"k": [1, 1], "v": ["a", "b"]}, properties=BY_K)
-    assert database.rows() == [(1, "b")]
+@pytest.mark.parametrize(("keys", "rows"), [([1, 1], [(1, "b")]), ([2, 1], [(1, "b"), (2, "a")])])
+def test_upsert_makes_its_table_with_a_unique_index(database, any_size, keys, rows):
+    assert database.load({"k": keys, "v": ["a", "b"]}, properties=BY_K) == 2
+    assert database.append({"k": [1, 3], "v": ["c", "d"]}) == 1
+    assert database.rows() == [*rows, (3, "d")]
 
 
 def test_upsert_takes_rows_that_are_all_key(database):

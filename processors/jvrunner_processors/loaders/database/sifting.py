@@ -5,7 +5,7 @@ stays in proportion to the rows however many of them are bad.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import pyarrow as pa
@@ -44,7 +44,11 @@ class SiftingTable(Table):
     def takes_in_bulk(self, load: Load) -> bool: ...
 
     @abstractmethod
-    def inserter(self, load: Load, schema: pa.Schema) -> Inserter: ...
+    def inserter(self, load: Load, schema: pa.Schema, key: Sequence[str]) -> Inserter:
+        """The table gets a unique index on `key`, if it has none."""
+
+    @abstractmethod
+    def index(self, names: Sequence[str], *, unique: bool = False) -> None: ...
 
     def store(self, load: Load, rows: Rows, faults: Faults) -> None:
         left: Rows | None = rows
@@ -53,12 +57,18 @@ class SiftingTable(Table):
 
     def store_in_bulk(self, load: Load) -> bool:
         def insert() -> bool:
-            first = next(load.chunks())
+            first, key, is_new = next(load.chunks()), load.settings.key, not self.exists()
             if admit(self, load.settings, first, Faults()) is not first:
                 return False
             if types := new_types(self, first.batch):
                 self.extend(types)
-            return self.inserter(load, first.batch.schema).insert_bulk()
+            if not key or not is_new:
+                return self.inserter(load, first.batch.schema, key).insert_bulk()
+            # An index is built far quicker after the rows. It is refused if a key has come twice.
+            if not self.inserter(load, first.batch.schema, ()).insert_bulk():
+                return False
+            self.index(key, unique=True)
+            return True
 
         if not self.takes_in_bulk(load):
             return False
@@ -76,7 +86,7 @@ class SiftingTable(Table):
         def store() -> None:
             if types:
                 self.extend(types)
-            self._sift(self.inserter(load, rows.batch.schema), rows, found)
+            self._sift(self.inserter(load, rows.batch.schema, load.settings.key), rows, found)
             faults.extend(found)
 
         def survivors() -> Rows:

@@ -182,8 +182,9 @@ class PostgresTable(SiftingTable):
         self.connection.execute(f"ANALYZE {apart.sql}")
         return apart.sql
 
-    def index(self, names: Sequence[str]) -> None:
-        self.connection.execute(f"CREATE INDEX {self.key_index(names)} ON {self.sql} ({sql_names(names)})")
+    def index(self, names: Sequence[str], *, unique: bool = False) -> None:
+        kind = "UNIQUE INDEX" if unique else "INDEX"
+        self.connection.execute(f"CREATE {kind} {self.key_index(names)} ON {self.sql} ({sql_names(names)})")
 
     def advance_sequences(self) -> None:
         given = self.staged_columns()
@@ -196,9 +197,9 @@ class PostgresTable(SiftingTable):
 
     def leaving_followers_alone(self) -> AbstractContextManager[None]:
         """For the foreign keys whose rows the role cannot see, so that no check can reject the row at fault."""
-        keys = [self._key_of(load) for load in self.staged() if load.settings.key]
+        keys = [list(map(self.fold, load.settings.key)) for load in self.staged() if load.settings.key]
         if self.kept:
-            keys.append(self.kept.key)
+            keys.append(list(self.kept.key))
         oid, followers = self.layout.oid, []
         if self.layout.may_affect_others:
             followers = [table for key in keys for table in effects.followers(self.connection, oid, key)]
@@ -214,16 +215,16 @@ class PostgresTable(SiftingTable):
         """A load that fails is done again by the chunk, so a large one is tried only where no row is likely to."""
         if self._is_first_after_rewrite(load):
             return True
+        if not self.exists():
+            return load.is_bulk
         if not load.is_bulk or load.settings.key:
             return False
-        if not self.exists():
-            return True
         columns = self.layout.columns
         fits = all(each.name in columns and takes_as_it_is(columns[each.name], each.type) for each in load.schemas[0])
         return fits and self.is_plain({each.name: type_for(each.type) for each in load.schemas[0]})
 
-    def inserter(self, load: Load, schema: pa.Schema) -> Inserter:
-        key = self._key_of(load)
+    def inserter(self, load: Load, schema: pa.Schema, key: Sequence[str]) -> Inserter:
+        key = [self.fold(name) for name in key]
         has_arbiter = bool(key) and self._index_key(key)
         columns = [self.layout.columns[self.fold(name)] for name in schema.names]
         checks = [*value_checks(schema, columns), *parent_checks(columns, self.missing_parents)]
@@ -249,9 +250,6 @@ class PostgresTable(SiftingTable):
     def _is_first_after_rewrite(self, load: Load) -> bool:
         return self.is_rewritten and load is self.staged()[0]
 
-    def _key_of(self, load: Load) -> Sequence[str]:
-        return [self.fold(name) for name in load.settings.key]
-
     def _references_to_it(self) -> list[catalog.Reference]:
         return [reference for reference in self.references() if reference.parent == self.sql]
 
@@ -272,7 +270,7 @@ class PostgresTable(SiftingTable):
         is_immediate = catalog.unique_keys(self.connection, self.layout.oid).get(frozenset(key))
         if is_immediate is None:
             try:
-                self.connection.execute(f"CREATE UNIQUE INDEX {self.key_index(key)} ON {self.sql} ({sql_names(key)})")
+                self.index(key, unique=True)
             except Refused as error:
                 raise Failure(f'the table "{self.name}" cannot get a unique index on its jvm:key: {error}') from None
         return is_immediate is not False and not self.layout.has_rules

@@ -43,11 +43,12 @@ class SQLiteInserter(Inserter):
         layout: Layout,
         schema: pa.Schema,
         load: Load,
+        key: Sequence[str],
         copy: Copy | None,
         kept: KeptRows | None,
     ) -> None:
         self._connection, self._layout, self._load = connection, layout, load
-        self._table, self._names, self._key = f"main.{sql_name(layout.name)}", schema.names, load.settings.key
+        self._table, self._names, self._key = f"main.{sql_name(layout.name)}", schema.names, key
         self._places = {fold(name): f"?{number}" for number, name in enumerate(self._names, 1)}
         self._kept = kept if kept and set(map(fold, kept.key)) <= set(self._places) else None
         self._others = [name for name in self._names if name not in self._key]

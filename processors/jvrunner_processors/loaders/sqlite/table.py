@@ -112,13 +112,14 @@ class SQLiteTable(SiftingTable):
         table, names = f"temp.{self.name_apart(load)}", load.schemas[0].names
         self.connection.execute(f"CREATE TABLE {table} AS SELECT {sql_names(names)} FROM {self.sql} WHERE false")
         for rows in load.chunks():
-            inserter = SQLiteInserter(self.connection, self.layout, rows.batch.schema, load, None, None)
+            inserter = SQLiteInserter(self.connection, self.layout, rows.batch.schema, load, (), None, None)
             values = inserter.tuples(inserter.screen(rows, Faults()))
             self.connection.change(f"INSERT INTO {table} VALUES ({', '.join('?' * len(names))})", values)
         return table
 
-    def index(self, names: Sequence[str]) -> None:
-        self._alter(f"CREATE INDEX main.{self.key_index(names)} ON {sql_name(self.name)} ({sql_names(names)})")
+    def index(self, names: Sequence[str], *, unique: bool = False) -> None:
+        kind = "UNIQUE INDEX" if unique else "INDEX"
+        self._alter(f"CREATE {kind} main.{self.key_index(names)} ON {sql_name(self.name)} ({sql_names(names)})")
 
     def free_unique_values(self) -> bool:
         self.delete_kept_rows()
@@ -133,10 +134,10 @@ class SQLiteTable(SiftingTable):
     def takes_in_bulk(self, load: Load) -> bool:
         return load in self.copies and not self.kept
 
-    def inserter(self, load: Load, schema: pa.Schema) -> Inserter:
-        if load.settings.key:
-            self._require_unique(load.settings.key)
-        return SQLiteInserter(self.connection, self.layout, schema, load, self.copies.get(load), self.kept)
+    def inserter(self, load: Load, schema: pa.Schema, key: Sequence[str]) -> Inserter:
+        if key:
+            self._require_unique(key)
+        return SQLiteInserter(self.connection, self.layout, schema, load, key, self.copies.get(load), self.kept)
 
     def name_in_ledger(self) -> str:
         return fold(self.name)
@@ -186,6 +187,6 @@ class SQLiteTable(SiftingTable):
             )
         except Refused:
             try:
-                self._alter(f"CREATE UNIQUE INDEX main.{self.key_index(key)} ON {sql_name(self.name)} ({names})")
+                self.index(key, unique=True)
             except Refused as error:
                 raise Failure(f'the table "{self.name}" cannot get a unique index on its jvm:key: {error}') from None

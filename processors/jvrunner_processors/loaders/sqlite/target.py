@@ -21,6 +21,8 @@ from jvrunner_processors.loaders.sqlite.schema import triggers_that_only_abort
 from jvrunner_processors.loaders.sqlite.table import SQLiteTable
 from jvrunner_processors.loaders.sqlite.types import stored_type
 
+_CACHE_KILOBYTES = 2**16
+
 
 class SQLiteFile(DatabaseFile[SQLiteTable]):
     _connection: SQLiteConnection
@@ -64,6 +66,8 @@ class SQLiteFile(DatabaseFile[SQLiteTable]):
         else:
             self._open_new_file()
         self._connection.execute("PRAGMA foreign_keys = OFF")
+        # With the usual 2 MB, each key that is out of order would read and write a page of its index.
+        self._connection.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
         self._offer_copies()
         # Readers are waited for now, so that they cannot make the commit fail.
         self._connection.execute("BEGIN EXCLUSIVE")
