@@ -16,9 +16,9 @@ from h2.connection import H2Connection
 from h2.exceptions import ProtocolError
 from h2.settings import SettingCodes
 
+from jvrunner_processors.rdf_connect.frames import Frames
+
 _WINDOW_BYTES = 2**24
-_FRAME_HEADER_BYTES, _GOAWAY = 9, 7
-_PREFACE_BYTES = 24
 _PREFIX_BYTES = 5
 """Before each message: whether it is compressed, which we never offer, and its length."""
 
@@ -77,8 +77,7 @@ class Connection(asyncio.Protocol):
         self._on_call = on_call
         self._http = H2Connection(H2Configuration(client_side=False, header_encoding="utf-8"))
         self._calls: dict[int, Call] = {}
-        self._input = bytearray()
-        self._preface_bytes = _PREFACE_BYTES
+        self._frames = Frames()
         self._is_flush_due = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -92,7 +91,7 @@ class Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         try:
-            for event in self._http.receive_data(self._without_goaway(data)):
+            for event in self._http.receive_data(self._frames.tidied(data)):
                 self._handle(event)
         except ProtocolError:
             self._transport.abort()
@@ -102,22 +101,6 @@ class Connection(asyncio.Protocol):
         for call in self._calls.values():
             call.end_input()
         self._calls.clear()
-
-    def _without_goaway(self, data: bytes) -> bytes:
-        """The whole frames. Node says GOAWAY before its calls are over, as it may, but h2 takes nothing after that."""
-        held = self._input
-        held += data
-        start = self._preface_bytes
-        if len(held) < start:
-            return b""
-        while len(held) >= (end := start + _FRAME_HEADER_BYTES + int.from_bytes(held[start : start + 3])):
-            if held[start + 3] == _GOAWAY:
-                del held[start:end]
-            else:
-                start = end
-        frames, self._preface_bytes = bytes(held[:start]), 0
-        del held[:start]
-        return frames
 
     def _handle(self, event: events.Event) -> None:
         if isinstance(event, events.DataReceived):

@@ -189,7 +189,7 @@ const decoder = new TextDecoder();
 // The runner's port, with some methods of ours.
 function overlaid(port, ours, methods) {
   // The runner would send several lines of log for each message, which takes as long as the message.
-  for (const transport of port.logger?.transports ?? []) transport.level = "info";
+  if (port.logger) port.logger.silent = true;
   return new Proxy(port, { get: (_, name) => (methods.includes(name) ? ours[name] : port[name]) });
 }
 
