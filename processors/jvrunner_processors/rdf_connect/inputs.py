@@ -65,4 +65,4 @@ def _as_nquads(quads: Any) -> bytes:
 
     from jvrunner.rows import joined
 
-    return joined(pc.binary_join_element_wise(*quads.columns, ".\n", " ", null_handling="skip"))
+    return joined(pc.binary_join_element_wise(*quads.columns, ".", " ", null_handling="skip"))

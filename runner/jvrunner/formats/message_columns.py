@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 from uuid import UUID
 
@@ -23,9 +23,22 @@ _BEYOND_JSON = frozenset({date, datetime, time, Decimal, UUID})
 
 def batches_of_messages(name: str, messages: Iterator[Any], tabulator: Tabulator) -> Iterator[Any]:
     first = 1
-    while some := list(islice(messages, _MESSAGES_AT_ONCE)):
-        yield from _batches(name, some, first, tabulator)
-        first += len(some)
+    for is_text, alike in groupby(messages, lambda message: isinstance(message, str)):
+        while some := list(islice(alike, _MESSAGES_AT_ONCE)):
+            if is_text:
+                lines = "".join(f"{_on_one_line(text)}\n" for text in some).encode(errors="backslashreplace")
+                yield from tabulator.batches(name, Block(lines, first, len(some)))
+            else:
+                yield from _batches(name, some, first, tabulator)
+            first += len(some)
+
+
+def _on_one_line(text: str) -> str:
+    """Text that is no JSON becomes a string, which is then rejected like any other value that is no object."""
+    try:
+        return msgspec.json.format(text, indent=-1)
+    except (ValueError, RecursionError):
+        return as_json(text)
 
 
 def _batches(name: str, messages: list[Any], first: int, tabulator: Tabulator) -> Iterator[Any]:
