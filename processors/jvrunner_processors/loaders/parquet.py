@@ -10,7 +10,7 @@ from pyarrow.parquet import ParquetWriter
 
 from jvrunner import Processor, Reader, S3Object, StagedFile, size_of
 from jvrunner.storing.incoming import aligned, require_table, tables, unaligned
-from jvrunner_processors.loaders.parquet_folder.parts import row_group_bytes
+from jvrunner_processors.loaders.parquet_folder.parts import parquet_writer, row_group_bytes
 from jvrunner_processors.loaders.parquet_folder.target import Feed, ParquetFolder
 
 
@@ -70,7 +70,7 @@ class ParquetFile(StagedFile):
         if self._writer is None:
             if self.path.suffix.lower() == ".gz":
                 self._packer = GzipFile("", "wb", compresslevel=6, fileobj=self.stream, mtime=0)
-            self._writer = ParquetWriter(self._packer or self.stream, group.schema, compression="snappy")
+            self._writer = parquet_writer(self._packer or self.stream, group.schema)
         self._writer.write_table(group)
         self.count += group.num_rows
 

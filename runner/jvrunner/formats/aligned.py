@@ -12,7 +12,7 @@ import pyarrow as pa
 from jvrunner import Failure
 from jvrunner.formats.profile import is_mostly_values, is_rule, is_value
 from jvrunner.formats.sheets import MAX_COLUMNS, Row, sheet
-from jvrunner.formats.text import Piece
+from jvrunner.formats.text import Piece, text_of
 from jvrunner.rows import traced
 
 _WORD = re.compile(r"^# *[^ ]+|[^ ]+")
@@ -153,7 +153,7 @@ def aligned_cells(name: str, pieces: Iterator[Piece], alignment: Alignment) -> I
     for piece in chain(pieces, [None]):
         if piece and piece["line"] is not None:
             line = piece["line"]
-        text = rest + (piece["text"] if piece else "")
+        text = rest + (text_of(piece) if piece else "")
         # A CR at the very end may be half of a CRLF.
         end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1 if piece else len(text)
         lines, rest = _LINE_BREAK.split(text[:end]), text[end:]

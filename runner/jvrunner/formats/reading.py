@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,6 +20,7 @@ from jvrunner.formats.questions import Question
 from jvrunner.formats.signatures import format_of, refuse_other_formats
 from jvrunner.formats.skipping import skipped_in_sheet
 from jvrunner.formats.text import Piece, decoded
+from jvrunner.formats.threads import ahead
 from jvrunner.formats.unifying import unified
 from jvrunner.schema import KeyPath, RowType, key_path
 from jvrunner.values.cells import Spelling
@@ -92,13 +92,14 @@ class TableReading:
                 sheet = worksheet(name, chunks, self.sheet_name)
                 sheet = skipped_in_sheet(sheet, self.skip_rows or 0, self.comment_prefix)
             case _:
-                sheet = self._cells(decoded(name, chunks, self.encoding, None if self.format else media_type))
+                served_as = None if self.format else media_type
+                sheet = self._cells(decoded(name, chunks, self.encoding, served_as, keep_utf8=True))
         if self.events:
             framing = BARE
         else:
             framing = Framing(self.skip_rows, self.header_rows, self.skip_footer, self.row_names, kind == "xlsx")
             if len(start) == _PEEKED_BYTES:  # A thread costs a small file more than it saves.
-                sheet = _ahead(sheet)
+                sheet = ahead(sheet)
         spelling, new_columns = self._spelling(), self._new_columns()
         return interpret(sheet, self.columns, self.header, spelling, new_columns, ragged=self.ragged, framing=framing)
 
@@ -177,12 +178,3 @@ class TableReading:
             time_zone=self.time_zone,
             currencies=None if self.endless else self.currencies,
         )
-
-
-def _ahead(batches: Iterator[Any]) -> Iterator[Any]:
-    """Makes the next batch in another thread while this one is typed."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = thread.submit(next, batches, None)
-            yield batch

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner.formats.sheets import sheet, without_first
-from jvrunner.formats.text import Piece
+from jvrunner.formats.text import Piece, text_of
 from jvrunner.rows import traced_like
 
 __all__ = ["skipped_in_sheet"]
@@ -63,7 +63,7 @@ def skipped_in_text(
     first = next(pieces)
     line, rest = first["line"], ""
     for piece in chain([first], pieces, [None]):
-        text = rest + (piece["text"] if piece else "")
+        text = rest + (text_of(piece) if piece else "")
         if not count and not comment_prefix:
             rows, rest = [text], ""
         else:

@@ -18,13 +18,22 @@ class WrongEncoding(NeedsProperty):
     """Its advice is about jvm:encoding."""
 
 
-def decoded(name: str, chunks: Iterable[bytes], encoding: str, media_type: str | None = None) -> Iterator[Piece]:
-    """The first piece has the `media_type`, which is that of a download."""
+def decoded(
+    name: str, chunks: Iterable[bytes], encoding: str, media_type: str | None = None, *, keep_utf8: bool = False
+) -> Iterator[Piece]:
+    """The first piece has the `media_type`, which is that of a download.
+
+    With `keep_utf8`, the text of a later piece may be bytes: whole characters in UTF-8, for a parser that takes those.
+    """
+    keep_utf8 = keep_utf8 and codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
     served = {} if media_type is None else {"media_type": media_type}
     decoder = codecs.getincrementaldecoder(encoding)()
     offset, at_start = 0, True
     for chunk in chain(filter(None, chunks), [b""]):
         offset += len(chunk)
+        if keep_utf8 and chunk and not at_start and (data := _checked_utf8(decoder, chunk)):
+            yield {"name": name, "line": None, "text": data}
+            continue
         try:
             text = decoder.decode(chunk, final=not chunk)
         except UnicodeError as error:
@@ -35,6 +44,34 @@ def decoded(name: str, chunks: Iterable[bytes], encoding: str, media_type: str |
             at_start = False
         elif text:
             yield {"name": name, "line": None, "text": text}
+
+
+def _checked_utf8(decoder: codecs.IncrementalDecoder, chunk: bytes) -> bytes | None:
+    """What the decoder would give, undecoded. None leaves it to the decoder to say what is wrong."""
+    import pyarrow as pa
+
+    begun, flags = decoder.getstate()
+    data = begun + chunk
+    _, used = codecs.utf_8_decode(data[-3:], "ignore", False)
+    unfinished = data[-3:][used:]
+    if not (whole := data.removesuffix(unfinished)):
+        return None
+    try:
+        pa.array([whole], pa.binary()).cast(pa.string())
+    except pa.ArrowInvalid:
+        return None
+    decoder.setstate((unfinished, flags))
+    return whole
+
+
+def text_of(piece: Piece) -> str:
+    text: str | bytes = piece["text"]
+    return text if isinstance(text, str) else text.decode()
+
+
+def utf8_of(piece: Piece) -> bytes:
+    text: str | bytes = piece["text"]
+    return text if isinstance(text, bytes) else text.encode()
 
 
 def text_pieces(messages: Iterable[Any]) -> Iterator[Piece]:

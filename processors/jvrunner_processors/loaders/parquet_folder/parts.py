@@ -7,7 +7,9 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from gzip import GzipFile
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,6 +19,12 @@ from jvrunner.rows import as_type
 
 _ROW_GROUP_BYTES = 2**24
 _ROW_GROUP_BYTES_PER_COLUMN = 2**16
+_DICTIONARY_BYTES = 2**18
+"""A column with more distinct values than fit is written plainly. Trying on costs more than all other encoding."""
+
+
+def parquet_writer(sink: Path | IO[bytes] | GzipFile, schema: pa.Schema) -> pq.ParquetWriter:
+    return pq.ParquetWriter(sink, schema, compression="snappy", dictionary_pagesize_limit=_DICTIONARY_BYTES)
 
 
 def row_group_bytes(columns: int) -> int:
@@ -45,7 +53,7 @@ def read_parts(paths: Iterable[Path]) -> Iterator[pa.RecordBatch]:
 
 
 def write_part(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
-    with pq.ParquetWriter(path, schema, compression="snappy") as writer:
+    with parquet_writer(path, schema) as writer:
         group, size = [], 0
         for batch in batches:
             group.append(batch)
