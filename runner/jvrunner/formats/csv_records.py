@@ -43,7 +43,10 @@ class RecordParser:
         return text.replace(self._written_delimiter.encode(), self.delimiter.encode())
 
     def likely_width(self, records: bytes) -> int:
-        lines = records[: 2**18].split(b"\n" if b"\n" in records else b"\r", 50)[:50]
+        start = records[: 2**18]
+        if self._quote:
+            start = b"".join(start.split(self._quote.encode())[::2])
+        lines = start.split(b"\n" if b"\n" in records else b"\r", 50)[:50]
         widths = [line.count(self.delimiter.encode()) + 1 for line in lines]
         return min(max(widths, key=widths.count), MAX_COLUMNS)
 
@@ -64,7 +67,7 @@ class RecordParser:
             ]
             batches = list(_interleaved(regular, groups))
             width = max([regular, *(batch for _, batch in groups)], key=len).num_columns
-        has_quotes = bool(self._quote) and self._quote.encode() in records
+        has_quotes = self._has_quotes(records)
         return [Rows(batch, _heights(batch) if has_quotes else None) for batch in batches], width
 
     def _read(self, records: bytes, width: int, set_aside: object = None) -> pa.RecordBatch:
@@ -75,7 +78,7 @@ class RecordParser:
         blank = {"strings_can_be_null": width == 1, "quoted_strings_can_be_null": False, "null_values": [""]}
         parsing = csv.ParseOptions(
             delimiter=self.delimiter,
-            quote_char=self._quote or False,
+            quote_char=self._quote if self._has_quotes(records) else False,
             newlines_in_values=True,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
@@ -94,6 +97,9 @@ class RecordParser:
         if self.delimiter != self._written_delimiter:
             columns = [pc.replace_substring(column, _STAND_IN, self._written_delimiter) for column in columns]
         return sheet(columns)
+
+    def _has_quotes(self, records: bytes) -> bool:
+        return bool(self._quote) and self._quote.encode() in records
 
     def _is_quicker_in_steps(self, records: bytes) -> bool:
         """Arrow has a way to skip through long cells, twice as fast, but takes it only from its second step on."""

@@ -61,6 +61,8 @@ def interpret(
         positions = {column.name: index for index, column in enumerate(declared)}
         _require_width(layout, sum(not column.optional for column in declared))
     typing = Typing(row_type, spelling, layout.source, new_columns)
+    for column, ambiguity in zip(row_type.columns, typing.ambiguities, strict=True):
+        ambiguity.position = positions.get(column.name)
     others = _undeclared(layout, positions, row_type)
     unnamed: set[int] = set()
     if not declared or new_columns.policy != "ignore":

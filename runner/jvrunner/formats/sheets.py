@@ -19,7 +19,7 @@ _EDITORS = b"jvrunner.editors"
 
 Row = list[str]
 
-_EMPTY, _TRUE = pa.scalar("", pa.string()), pa.scalar(True, pa.bool_())
+_ZERO, _TRUE = pa.scalar(0, pa.int32()), pa.scalar(True, pa.bool_())
 
 
 @lru_cache(maxsize=64)
@@ -87,7 +87,7 @@ def shown_row(source: str, line: int | None, row: Row) -> str:
 
 
 def is_blank(cells: pa.Array) -> pa.Array:
-    return pc.or_(pc.equal(cells, _EMPTY), pc.ascii_is_space(cells)).fill_null(_TRUE)
+    return pc.or_(pc.equal(pc.binary_length(cells), _ZERO), pc.ascii_is_space(cells)).fill_null(_TRUE)
 
 
 def blank_rows(batch: pa.RecordBatch) -> pa.Array | None:

@@ -57,7 +57,8 @@ def _checked_utf8(decoder: codecs.IncrementalDecoder, chunk: bytes) -> bytes | N
     if not (whole := data.removesuffix(unfinished)):
         return None
     try:
-        pa.array([whole], pa.binary()).cast(pa.string())
+        ends = pa.array([0, len(whole)], pa.int64()).buffers()[1]
+        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(whole)).validate(full=True)
     except pa.ArrowInvalid:
         return None
     decoder.setstate((unfinished, flags))

@@ -10,11 +10,12 @@ from jvrunner import Rejection, quoted
 from jvrunner.formats.faults import Faults
 from jvrunner.formats.new_columns import NewColumns
 from jvrunner.rows import traced_like
-from jvrunner.schema import Column, RowType
+from jvrunner.schema import Base, Column, RowType
 from jvrunner.values.arrays import arrow_type
 from jvrunner.values.cells import CellReader, Spelling
 
 Arrays = Mapping[str, pa.Array]
+_FREE_TEXT = (Base.TEXT, Base.JSON)
 
 
 def schema_of(row_type: RowType) -> pa.Schema:
@@ -27,6 +28,7 @@ class Typing:
     def __init__(self, row_type: RowType, spelling: Spelling, source: str, new_columns: NewColumns) -> None:
         self._row_type, self.schema = row_type, schema_of(row_type)
         self._source, self._new_columns, self._endless = source, new_columns, spelling.rejects_ambiguous
+        self._has_usual_nulls = spelling.null_values is None
         self._readers = []
         for column in row_type.columns:
             own = spelling_of(column, spelling)
@@ -48,6 +50,7 @@ class Typing:
             name, base = column.name, column.type.base
             written = cells[name] if name in cells else pa.nulls(batch.num_rows, arrow_type(base))
             typed[name], unread = reader.read(written)
+            reader.parser.ambiguity.is_all_read = unread is None and self._has_usual_nulls and base not in _FREE_TEXT
             faults.add(unread, reader.rejection_reason(), name, written)
             if column.required and typed[name].null_count:
                 faults.add(typed[name].is_null(), "is required", name, written)

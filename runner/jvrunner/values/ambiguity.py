@@ -46,6 +46,10 @@ class Ambiguity:
     reason: str = ""
     """Why none holds, as a clause about "it", the column."""
 
+    position: int | None = None
+    """That of the column in each batch, if it is known."""
+    is_all_read: bool = False
+    """Whether each cell at hand was a value or a usual null. One with a decimal comma would then be in `shown`."""
     points: bytes | None = None
     """What the batch at hand says under `POINTS`."""
     unreadable: pa.Array | None = None
@@ -137,7 +141,10 @@ def settled(items: Iterable[Any], work: Work, ambiguities: list[Ambiguity]) -> I
 def _compare_columns(batch: pa.RecordBatch, ambiguities: list[Ambiguity]) -> None:
     """Tells the columns that have not shown their decimal mark of a decimal comma in any other, declared or not."""
     unsure = [each for each in ambiguities if each.heeds_commas and not (each.convention or each.comma_elsewhere)]
-    if unsure and (example := find_decimal_comma(batch)):
+    if not unsure:
+        return
+    cleared = {each.position for each in ambiguities if each.is_all_read and "," not in (each.given, *each.shown)}
+    if example := find_decimal_comma(batch.select([n for n in range(batch.num_columns) if n not in cleared])):
         for ambiguity in unsure:
             ambiguity.comma_elsewhere = example
 

@@ -21,6 +21,9 @@ from jvrunner.values.spelling import Spelling
 __all__ = ["CellReader", "Spelling"]
 
 NULL_VALUES = ("", "NA", "n/a", "NULL", "#N/A", "NaN", r"\N")
+_FEW_CELLS = 10_000
+_STARTS_OF_SPACES = b" \t\n\v\f\r\x1c\x1d\x1e\x1f\xc2\xe1\xe2\xe3"
+"""The first byte of each kind of white space in UTF-8."""
 COMPLAINTS: dict[BaseType, str] = {
     Base.INTEGER: "is not an integer of 64 bits",
     Base.DECIMAL: "is not a number",
@@ -42,6 +45,8 @@ class CellReader:
         self.parser.ambiguity.rejects = spelling.rejects_ambiguous
         self._reasons: pa.Array | None = None
         self._known = KnownCells()
+        self._repeats = True
+        """Until a batch shows that nearly all cells are distinct."""
         nulls = NULL_VALUES if spelling.null_values is None else spelling.null_values
         self._nulls = [(null, null.encode()) for null in nulls]
         self._may_be_empty = False
@@ -68,26 +73,36 @@ class CellReader:
                 return self.read(cells)
             if values is not None:
                 return values, None
-        return self._read_distinct(cells)
+        return self._read_distinct(cells) if self._repeats else self._read_each(cells)
 
     def _read_distinct(self, cells: pa.Array) -> tuple[pa.Array, pa.Array | None]:
         """Each distinct cell is looked at once, which is what keeps a messy column fast."""
         ambiguity, encoded = self.parser.ambiguity, cells.dictionary_encode()
+        self._repeats = len(encoded.dictionary) <= max(_FEW_CELLS, 0.8 * len(cells))
         if ambiguity.is_steady and (known := self._known.values_of(encoded.dictionary)) is not None:
             return known.take(encoded.indices), None
-        text = encoded.dictionary if self._spelling.strict else _trimmed(encoded.dictionary)
-        text = only(pc.invert(pc.is_in(pc.utf8_lower(text), self._any_case)), text)
+        values, unread = self._read_each(encoded.dictionary)
+        if self._reasons is not None:
+            self._reasons = self._reasons.take(encoded.indices)
+        if ambiguity.is_steady and unread is None:
+            self._known.add(encoded.dictionary, values)
+        return values.take(encoded.indices), None if unread is None else unread.take(encoded.indices)
+
+    def _read_each(self, cells: pa.Array) -> tuple[pa.Array, pa.Array | None]:
+        ambiguity = self.parser.ambiguity
+        text = self._without_any_nulls(cells if self._spelling.strict else _trimmed(cells))
         ambiguity.unreadable = None
-        values, reasons = self.parser.carefully(text), self.parser.reasons
+        values, self._reasons = self.parser.carefully(text), self.parser.reasons
         if ambiguity.unreadable is not None:
             values = only(pc.invert(ambiguity.unreadable), values)
-            reasons = pc.if_else(ambiguity.unreadable, ambiguity.question, reasons)
-        if reasons is not None:
-            self._reasons = reasons.take(encoded.indices)
+            self._reasons = pc.if_else(ambiguity.unreadable, ambiguity.question, self._reasons)
         unread = pc.and_(text.is_valid(), values.is_null())
-        if ambiguity.is_steady and not unread.true_count:
-            self._known.add(encoded.dictionary, values)
-        return values.take(encoded.indices), unread.take(encoded.indices) if unread.true_count else None
+        return values, unread if unread.true_count else None
+
+    def _without_any_nulls(self, text: pa.Array) -> pa.Array:
+        """However they are capitalised."""
+        lower = pc.ascii_lower(text) if bytes_of(text).isascii() else pc.utf8_lower(text)
+        return only(pc.invert(pc.is_in(lower, self._any_case)), text)
 
     def rejection_reason(self) -> str | pa.Array:
         """Why the cells that were read last could not be: one reason for all, or one for each."""
@@ -190,4 +205,5 @@ def _parser(base: BaseType, subject: str, spelling: Spelling) -> Parser:
 
 def _trimmed(text: pa.Array) -> pa.Array:
     data = bytes_of(text)
-    return text if data.isascii() and not any(space in data for space in b" \t\r\n") else pc.utf8_trim_whitespace(text)
+    spaces = b" \t\r\n" if data.isascii() else _STARTS_OF_SPACES
+    return pc.utf8_trim_whitespace(text) if any(space in data for space in spaces) else text

@@ -1,47 +1,43 @@
 """Reads times of day as people write them: `9:05`, `09:05:00.123`, `1:30 PM`."""
 
-from functools import reduce
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner.values.arrays import only
+from jvrunner.values.fields import Fields
 from jvrunner.values.parsers import Parser
 
-CLOCK = (
-    r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
-    r"[ \x{202F}]?(?:(?P<half>[ap])(?:m|\. ?m\.))?"
-)
+_HOUR = r"(?P<hour>\d\d?)"
+_MINUTES = r":(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
+_HALF = r"(?P<half>[ap])(?:m|\. ?m\.)"
+CLOCK = rf"{_HOUR}{_MINUTES}[ \u202f]?(?:{_HALF})?"
 """In lower case."""
 
 
 class Clocks(Parser):
     def carefully(self, text: pa.Array) -> pa.Array:
-        lower = pc.replace_substring_regex(pc.ascii_lower(text), r"^(\d\d?)( ?[ap])", r"\1:00\2")
-        fields = fields_of(pc.extract_regex(lower, f"^{CLOCK}$"))
-        is_whole = pc.less_equal(pc.binary_length(pc.ascii_rtrim(fields["fraction"], "0")), 6)
+        fields = Fields(text, (CLOCK, f"{_HOUR} ?{_HALF}"))
+        is_whole = pc.equal(pc.modulo(fields.fraction("fraction", 9), 1000), 0)
         return only(is_whole, since_midnight(fields)).cast(pa.time64("us"))
 
 
-def fields_of(parts: pa.Array) -> dict[str, pa.Array]:
-    """The named groups of a pattern's matches."""
-    return dict(zip(parts.type.names, parts.flatten(), strict=True))
-
-
-def since_midnight(fields: dict[str, pa.Array]) -> pa.Array:
-    """Microseconds, from the groups of `CLOCK`."""
-    hour, half = number(fields["hour"]), fields["half"]
-    clock = pc.add(pc.modulo(hour, 12), pc.if_else(pc.equal(half, "p"), 12, 0))
-    hour = pc.if_else(pc.equal(half, ""), only(pc.less(hour, 24), hour), only(pc.less_equal(hour, 12), clock))
-    fraction = pc.utf8_slice_codeunits(pc.ascii_rpad(fields["fraction"], 6, "0"), 0, 6).cast(pa.int64())
-    return pc.add(microseconds(hour, number(fields["minute"]), number(fields["second"])), fraction)
+def since_midnight(fields: Fields) -> pa.Array:
+    """Microseconds, from the groups of `CLOCK`. Smaller parts are cut off."""
+    hour = fields.number("hour")
+    if (has_half := fields.has("half")).true_count:
+        of_day = pc.add(pc.modulo(below(13, hour), 12), fields.word("half", {"p": 12}))
+        hour = pc.if_else(has_half, of_day, hour)
+    whole = microseconds(below(24, hour), fields.number("minute"), fields.number("second"))
+    return pc.add(whole, fields.fraction("fraction", 6))
 
 
 def microseconds(hours: pa.Array, minutes: pa.Array, seconds: pa.Array) -> pa.Array:
-    parts = [pc.multiply(hours, 3_600_000_000), pc.multiply(minutes, 60_000_000), pc.multiply(seconds, 1_000_000)]
-    return reduce(pc.add, parts)
+    """Null where the minutes or seconds are too many."""
+    minutes = pc.add(pc.multiply(hours, 60), below(60, minutes))
+    return pc.multiply(pc.add(pc.multiply(minutes, 60), below(60, seconds)), 1_000_000)
 
 
-def number(digits: pa.Array) -> pa.Array:
-    """An absent part is 0."""
-    return pc.ascii_lpad(digits, 1, "0").cast(pa.int64())
+def below(limit: int, numbers: pa.Array) -> pa.Array:
+    """Null for the others."""
+    is_below = pc.less(numbers, limit)
+    return only(is_below, numbers) if is_below.false_count else numbers

@@ -10,7 +10,8 @@ from jvrunner.rows import concatenate
 from jvrunner.schema import Base, BaseType
 from jvrunner.values.ambiguity import Ambiguity
 from jvrunner.values.arrays import arrow_type, matching, only
-from jvrunner.values.clocks import CLOCK, fields_of, microseconds, number, since_midnight
+from jvrunner.values.clocks import CLOCK, below, microseconds, since_midnight
+from jvrunner.values.fields import Fields
 from jvrunner.values.parsers import Parser
 from jvrunner.values.zones import instants
 
@@ -19,11 +20,12 @@ _MONTH_NAMES = (
     "june jun juni", "july jul juli", "august aug", "september sep sept", "october oct oktober okt",
     "november nov", "december dec dezember dez",
 )  # fmt: skip
-_MONTHS = {name: str(number) for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 
-_YEAR, _DAY, _NAME = r"(?P<year>\d{4})", r"(?P<day>\d\d?)", r"(?P<month>\pL{3,9})\.?"
+_LETTER = r"(?u:[^\W\d_])"
+_YEAR, _DAY, _NAME = r"(?P<year>\d{4})", r"(?P<day>\d\d?)", rf"(?P<name>{_LETTER}{{3,9}})\.?"
 _WEEKDAY, _ORDINAL = (
-    r"(?:(?:(?:mon|tue|wed|thu|fri|sat|sun|die|mit|don|fre|sam|son)\pL*|mo|di|mi|do|fr|sa|so)\.?,? )?",
+    rf"(?:(?:(?:mon|tue|wed|thu|fri|sat|sun|die|mit|don|fre|sam|son){_LETTER}*|mo|di|mi|do|fr|sa|so)\.?,? )?",
     r"(?:\.|st|nd|rd|th)?",
 )
 _DATES = (
@@ -32,10 +34,11 @@ _DATES = (
     rf"{_DAY}\. ?(?P<month>\d\d?)\. ?{_YEAR}",
     rf"{_WEEKDAY}{_DAY}{_ORDINAL}[ /-]?{_NAME},?[ /-]?{_YEAR}",
     rf"{_WEEKDAY}{_NAME} {_DAY}{_ORDINAL},? {_YEAR}",
+    rf"{_DAY}(?P<either_order>[-/])(?P<month>\d\d?)[-/]{_YEAR}",
 )
-_EITHER_ORDER = rf"{_DAY}[-/](?P<month>\d\d?)[-/]{_YEAR}"
-_OFFSET = r"(?P<sign>[+-])(?P<hours>[01]\d)(?::?(?P<minutes>[0-5]\d)(?::?(?P<seconds>[0-5]\d))?)?"
+_OFFSET = r"(?P<sign>[+-])(?P<hours>\d\d)(?::?(?P<minutes>\d\d)(?::?(?P<seconds>\d\d))?)?"
 _TIME = rf"(?:(?:t|,? +){CLOCK} ?(?P<utc>z|utc|gmt)?(?:{_OFFSET})?)?"
+_PATTERNS = tuple(date + _TIME for date in _DATES)
 _NAIVE = pa.timestamp("us")
 _PROBED = 10
 
@@ -82,30 +85,40 @@ class DateTimes(Parser):
                 return _from_iso(text, _NAIVE), text.is_valid()
         times = self._formatted(text) if self._format else pa.nulls(len(text), _NAIVE)
         is_local = pc.and_(times.is_valid(), {"%z", "%s"}.isdisjoint(re.findall("%.", self._format or "")))
-        if not self._is_date:
-            times = pc.coalesce(times, _since_epoch(text))
-        lower = pc.utf8_lower(text)
-        for form in (*_DATES, _EITHER_ORDER):
-            if times.null_count == text.null_count:
-                break
-            parts = pc.extract_regex(only(times.is_null(), lower), f"^{form}{_TIME}$")
-            if parts.null_count == len(parts):
-                continue
-            fields = fields_of(parts)
-            days = self._either_order(text, fields) if form == _EITHER_ORDER else _days(fields, "month", "day")
-            written = pc.add(days, since_midnight(fields).cast(pa.duration("us")))
-            times = pc.coalesce(times, written if self._is_date else pc.subtract(written, _offset(fields)))
-            has_no_offset = pc.equal(concatenate(fields["utc"], fields["sign"]), "").fill_null(False)
-            is_local = pc.or_(is_local, has_no_offset)
+        if times.null_count > text.null_count:
+            fields = Fields(only(times.is_null(), text), _PATTERNS)
+            if fields.matched.true_count:
+                written, has_offset = self._written(text, fields)
+                times, is_local = pc.coalesce(times, written), pc.or_(is_local, pc.and_not(fields.matched, has_offset))
+        if times.null_count > text.null_count and not self._is_date:
+            times = pc.coalesce(times, _since_epoch(only(times.is_null(), text)))
         return times, is_local
+
+    def _written(self, text: pa.Array, fields: Fields) -> tuple[pa.Array, pa.Array]:
+        """The times, and which of them have an offset. That of a date is only checked."""
+        hours, sign = below(20, fields.number("hours")), fields.word("sign", {"+": 1, "-": -1})
+        offset = pc.multiply(sign, microseconds(hours, fields.number("minutes"), fields.number("seconds")))
+        clock = since_midnight(fields)
+        clock = only(offset.is_valid(), clock) if self._is_date else pc.subtract(clock, offset)
+        year, day = fields.number("year"), fields.number("day")
+        month = pc.add(fields.number("month"), fields.word("name", _MONTHS))
+        days = _days(year, month, day)
+        if (is_either := fields.has("either_order")).true_count:
+            counts = is_either
+            if pc.and_(is_either, clock.is_null()).true_count:
+                # A time like 24:00 is refused, but its date still shows the order.
+                sixties = pc.max_element_wise(fields.number("minute"), fields.number("second"))
+                counts = pc.and_(pc.and_(is_either, pc.less(sixties, 60)), offset.is_valid())
+            chosen = self._either_order(text, only(counts, days), only(counts, _days(year, day, month)))
+            days = pc.if_else(is_either, chosen, days)
+        return pc.add(days, clock.cast(pa.duration("us"))), pc.or_(fields.has("sign"), fields.has("utc"))
 
     def _formatted(self, text: pa.Array) -> pa.Array:
         times = pc.strptime(text, self._format, "us", error_is_null=True).cast(_NAIVE)
         # C reads "24" as the year 24 for %Y.
         return only(pc.greater_equal(pc.year(times), 100), times)
 
-    def _either_order(self, text: pa.Array, fields: dict[str, pa.Array]) -> pa.Array:
-        day_first, month_first = _days(fields, "month", "day"), _days(fields, "day", "month")
+    def _either_order(self, text: pa.Array, day_first: pa.Array, month_first: pa.Array) -> pa.Array:
         self.ambiguity.see("day", text, pc.and_(day_first.is_valid(), month_first.is_null()))
         self.ambiguity.see("month", text, pc.and_(month_first.is_valid(), day_first.is_null()))
         self.ambiguity.record(text, pc.not_equal(day_first, month_first))
@@ -124,19 +137,16 @@ def _from_iso(text: pa.Array, kind: pa.DataType) -> pa.Array:
 def _since_epoch(text: pa.Array) -> pa.Array:
     """Milliseconds, or seconds with any fraction. Any other run of digits could as well be a date with an hour."""
     milliseconds = only(matching(text, r"[1-9]\d{12}"), text).cast(pa.int64())
-    seconds = fields_of(pc.extract_regex(text, r"^(?P<whole>1[0-8]\d{8})(?:\.(?P<fraction>\d{1,6})\d*)?$"))
-    digits = concatenate(seconds["whole"], pc.ascii_rpad(seconds["fraction"], 6, "0"))
+    whole, fraction = pc.extract_regex(text, r"^(?P<whole>1[0-8]\d{8})(?:\.(?P<fraction>\d{1,6})\d*)?$").flatten()
+    digits = concatenate(whole, pc.ascii_rpad(fraction, 6, "0"))
     return pc.coalesce(pc.multiply(milliseconds, 1000), digits.cast(pa.int64())).cast(_NAIVE)
 
 
-def _days(fields: dict[str, pa.Array], month: str, day: str) -> pa.Array:
-    named = pa.array(_MONTHS.values()).take(pc.index_in(fields[month], pa.array(_MONTHS.keys())))
-    written = pc.binary_join_element_wise(fields["year"], pc.coalesce(named, fields[month]), fields[day], "-")
+def _days(year: pa.Array, month: pa.Array, day: pa.Array) -> pa.Array:
+    """Null where there is no such day."""
+    numbers = pc.add(pc.add(pc.multiply(year, 10_000), pc.multiply(month, 100)), day).dictionary_encode()
+    digits = pc.ascii_lpad(numbers.dictionary.cast(pa.string()), 8, "0")
+    written = pc.binary_replace_slice(pc.binary_replace_slice(digits, 6, 6, "-"), 4, 4, "-")
     days = pc.strptime(written, "%Y-%m-%d", "us", error_is_null=True)
     # Some C libraries roll 30 February over into March.
-    return only(pc.equal(pc.day(days), number(fields[day])), days)
-
-
-def _offset(fields: dict[str, pa.Array]) -> pa.Array:
-    size = microseconds(number(fields["hours"]), number(fields["minutes"]), number(fields["seconds"]))
-    return pc.if_else(pc.equal(fields["sign"], "-"), pc.negate(size), size).cast(pa.duration("us"))
+    return only(pc.equal(pc.day(days), pc.modulo(numbers.dictionary, 100)), days).take(numbers.indices)

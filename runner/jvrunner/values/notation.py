@@ -4,7 +4,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner.rows import bytes_of
-from jvrunner.values.arrays import matching, only
+from jvrunner.values.arrays import matching
+from jvrunner.values.forms import ZERO_OR_NOT, Forms
 
 __all__ = ["find_decimal_comma"]
 
@@ -19,7 +20,6 @@ _CODES = (
 _CURRENCY = rf"[A-Z]{{0,2}}\$|\p{{Sc}}|{'|'.join(_CODES.split())}|kr\.?|Fr\.|zł|Kč|円|元"
 _UNIT = rf"^(?P<start>[-+(]?)(?P<before>{_CURRENCY}){_SPACE}*|{_SPACE}*(?P<after>{_CURRENCY}|%)(?P<end>[-)]?)$"
 _SIGNS = {"EUR": "€", "GBP": "£", "USD": "$", "US$": "$"}
-_ONES = bytes.maketrans(b"23456789", b"11111111")
 _LONGEST_NUMBER = 64
 
 
@@ -79,45 +79,23 @@ def with_minus_first(text: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(text, rf"^(?:\(({digits})\)|({digits})-)$", r"-\1\2")
 
 
-class Forms:
-    """Values grouped by their form, in which all digits but 0 are alike. A million amounts have few forms.
-
-    How a number is spelled depends only on its form, so what holds for one example holds for its group.
-    """
-
-    def __init__(self, text: pa.Array) -> None:
-        self._text = text
-        self._groups = translated(text, _ONES).dictionary_encode().indices
-        count = pc.max(self._groups).as_py()
-        firsts = pc.index_in(pa.arange(0, 0 if count is None else count + 1), self._groups.cast(pa.int64()))
-        self.examples = text.take(firsts)
-
-    def as_plain(self, plain_examples: pa.Array, mark: str) -> pa.Array | None:
-        """All values spelled as the examples now are, if it takes no more than to drop and swap characters."""
-        swaps = bytes.maketrans(f"{mark}(".encode(), b".-")
-        dropped = bytes(range(256)).translate(None, f"0123456789-({mark}".encode())
-        stripped = [each.translate(swaps, dropped) for each in self.examples.cast(pa.binary()).to_pylist()]
-        if stripped != plain_examples.cast(pa.binary()).to_pylist():
-            return None
-        lengths = pc.binary_length(plain_examples).take(self._groups).fill_null(0)
-        ends = pc.cumulative_sum(pa.concat_arrays([pa.array([0], lengths.type), lengths]))
-        data = bytes_of(self._text.drop_null()).translate(swaps, dropped)
-        plain = pa.Array.from_buffers(pa.string(), len(lengths), [None, ends.buffers()[1], pa.py_buffer(data)])
-        return only(self._text.is_valid(), plain)
-
-
-def translated(text: pa.Array, table: bytes) -> pa.Array:
-    """Far quicker than Arrow's replacing, since no value changes its length."""
-    validity, offsets, characters = text.buffers()
-    buffers = [validity, offsets, pa.py_buffer(bytes(characters).translate(table))]
-    return pa.Array.from_buffers(pa.string(), len(text), buffers, offset=text.offset)
+def like_examples(forms: Forms, plain_examples: pa.Array, mark: str) -> pa.Array | None:
+    """All values spelled as the examples now are, if it takes no more than to drop and swap characters."""
+    kept = f"0123456789-({mark}".encode()
+    if b"e" in bytes_of(plain_examples.drop_null()).lower():
+        kept += b"eE+"
+    swaps = bytes.maketrans(f"{mark}(".encode(), b".-")
+    return forms.respelled(plain_examples, swaps, dropped=bytes(range(256)).translate(None, kept))
 
 
 def find_decimal_comma(batch: pa.RecordBatch) -> str | None:
     """A cell of any column that is a number only if the comma is the decimal mark."""
     for cells in batch.columns:
-        if cells.type == pa.string() and _may_show_comma(cells):
-            examples = Forms(cells.filter(pc.less(pc.binary_length(cells), _LONGEST_NUMBER))).examples
+        if cells.type != pa.string() or not _has_marks(cells):
+            continue
+        short = cells.filter(pc.less(pc.binary_length(cells), _LONGEST_NUMBER))
+        if _may_show_comma(short):
+            examples = Forms(short, ZERO_OR_NOT).examples
             text, _ = split_units(in_ascii(pc.utf8_trim_whitespace(examples)))
             text = with_minus_first(text)
             is_proof = pc.and_not(written_with(text, ","), written_with(text, "."))
@@ -127,11 +105,13 @@ def find_decimal_comma(batch: pa.RecordBatch) -> str | None:
     return None
 
 
-def _may_show_comma(cells: pa.Array) -> bool:
+def _has_marks(cells: pa.Array) -> bool:
     data = bytes_of(cells)
-    if b"," not in data and b"." not in data:
-        return False
-    form = data.translate(bytes.maketrans(b"023456789", b"111111111"))
+    return b"," in data or b"." in data
+
+
+def _may_show_comma(cells: pa.Array) -> bool:
+    form = bytes_of(cells).translate(bytes.maketrans(b"023456789", b"111111111"))
     if b",1" in form:
         return True
     # The cells' bytes run together, so that 10.5, 11.5 and 12.5 look like one number with groups.

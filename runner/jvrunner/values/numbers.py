@@ -13,6 +13,7 @@ from jvrunner.schema import Base, BaseType, Numeric
 from jvrunner.values import notation
 from jvrunner.values.ambiguity import Ambiguity
 from jvrunner.values.arrays import arrow_type, matching, only
+from jvrunner.values.forms import ZERO_OR_NOT, Forms, translated
 from jvrunner.values.numerics import cast_short, from_plain
 from jvrunner.values.parsers import Parser
 from jvrunner.values.spelling import Spelling
@@ -39,21 +40,27 @@ class Numbers(Parser):
             return None  # Arrow would read 0x10.
         mark = "," if b"," in data else "."
         if any(byte in data for byte in self._decorations) or not self._is_decimal_mark(mark, text, data):
-            return self._by_forms(text)
-        return _cast(notation.translated(text, _COMMA_TO_POINT) if mark == "," else text, self._base)
+            self.ambiguity.unreadable = None
+            values = self.carefully(text)
+            return values if values.null_count == text.null_count and self.ambiguity.unreadable is None else None
+        return _cast(translated(text, _COMMA_TO_POINT) if mark == "," else text, self._base)
 
     def carefully(self, text: pa.Array) -> pa.Array:
-        plain = self._plain(text)
-        new = bytes(set(bytes_of(text.filter(plain.is_valid())).translate(None, self.alphabet)))
+        """Only an example of each form is looked at, unless they do not show how to spell the others."""
+        ambiguity, forms = self.ambiguity, Forms(text, ZERO_OR_NOT)
+        examples = self._plain(forms.examples)
+        new = bytes(set(bytes_of(forms.examples.filter(examples.is_valid())).translate(None, self.alphabet)))
         self._decorations += new
         self.alphabet += new
+        plain = notation.like_examples(forms, examples, ambiguity.convention or ".")
+        if plain is None:
+            ambiguity.unreadable = None
+            return _values(self._plain(text), self._base)
+        if ambiguity.unreadable is not None:
+            ambiguity.unreadable = forms.spread(ambiguity.unreadable).fill_null(False)
+        if self.reasons is not None:
+            self.reasons = forms.spread(self.reasons)
         return _values(plain, self._base)
-
-    def _by_forms(self, text: pa.Array) -> pa.Array | None:
-        """Only an example of each form is read carefully."""
-        forms, self.ambiguity.unreadable = notation.Forms(text), None
-        plain = forms.as_plain(self._plain(forms.examples), self.ambiguity.convention or ".")
-        return None if plain is None or self.ambiguity.unreadable is not None else _cast(plain, self._base)
 
     def _plain(self, cells: pa.Array) -> pa.Array:
         """Like -1234.5 or 1e3, and null for what is no number. It takes note of what the cells show."""
@@ -176,7 +183,9 @@ def _values(plain: pa.Array, base: BaseType) -> pa.Array:
 
 def _integers(plain: pa.Array) -> pa.Array:
     """Exactly, with no float in between."""
-    whole = pc.replace_substring_regex(plain, r"^(-?\d+)\.0*$", r"\1") if b"." in bytes_of(plain) else plain
+    whole = _without_zero_fractions(plain) if b"." in bytes_of(plain) else plain
+    if (pc.max(pc.binary_length(whole)).as_py() or 0) <= 18 and not bytes_of(whole).translate(None, b"0123456789-"):
+        return whole.cast(pa.int64())
     easy = matching(whole, r"-?\d{1,18}")
     values = only(easy, whole).cast(pa.int64())
     rare = pc.and_not(matching(whole, r"-?\d{19,40}|-?\.0+|.{1,40}[eE][+-]?\d{1,3}"), easy)
@@ -185,3 +194,8 @@ def _integers(plain: pa.Array) -> pa.Array:
     exact = [Decimal(each) for each in whole.filter(rare).to_pylist()]
     fitting = [int(each) if -(2**63) <= each < 2**63 and each == int(each) else None for each in exact]
     return pc.replace_with_mask(values, rare, pa.array(fitting, pa.int64()))
+
+
+def _without_zero_fractions(plain: pa.Array) -> pa.Array:
+    is_whole = matching(plain, r"-?\d+\.0*")
+    return pc.if_else(is_whole, pc.ascii_rtrim(pc.ascii_rtrim(plain, "0"), "."), plain)
