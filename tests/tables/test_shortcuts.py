@@ -1,0 +1,122 @@
+"""Each quick way to read text gives what the plain rule gives."""
+
+import random
+from datetime import UTC, datetime, timedelta
+
+import pyarrow as pa
+import pytest
+
+from jvrunner import Failure
+from jvrunner.formats.csv import cells
+from jvrunner.formats.quoting import BadQuote, Quoting
+from jvrunner.formats.text import decoded, text_of
+from jvrunner.formats.threads import in_threads
+from jvrunner.rows import lines_of
+from jvrunner.schema import Base, Numeric
+from jvrunner.values.cells import CellReader, Spelling
+
+
+def test_utf8_that_is_kept_is_what_decoding_gives():
+    def outcome(chunks, keep_utf8):
+        try:
+            return "".join(map(text_of, decoded("x", chunks, "utf-8", keep_utf8=keep_utf8)))
+        except Failure as failure:
+            return failure.args
+
+    rng = random.Random(1)
+    parts = [each.encode() for each in "a\nü€😀\ufeff"] * 9 + [b"\xfc", b"\xe2", b"\x80", b"\xed\xa0\x80", b"\xc0\xaf"]
+    for _ in range(1000):
+        data, size = b"".join(rng.choices(parts, k=10)), rng.randint(1, 9)
+        chunks = [data[start : start + size] for start in range(0, len(data), size)]
+        assert outcome(chunks, True) == outcome(chunks, False), chunks
+
+
+@pytest.mark.parametrize("escape", ['"', "\\"])
+def test_quoting_is_judged_as_if_cell_by_cell(monkeypatch, escape):
+    def outcome(quoting, text, final):
+        try:
+            return quoting.cut(text, final=final)
+        except BadQuote as bad:
+            return bad.offset, bad.problem
+
+    quick, plain = Quoting(",", '"', escape), Quoting(",", '"', escape)
+    plain._paired_length = plain._sound_length = lambda *_: 0
+    monkeypatch.setattr("jvrunner.formats.quoting._CELLS_BEFORE_SKIPPING", 1)
+    rng = random.Random(1)
+    sound = ["", "a", '""', '"a,b"', '"a\r\nb\n"', '"a ""b"""', '"\\\\"']
+    odd = [' "a" ', ' "a, b"', '5" a', '"a" b', '"', '"a\\"b"', '"\\""', "a\\", " "]
+    for _ in range(1500):
+        written = rng.choices(sound * rng.choice([1, 9]) + odd, k=rng.randint(1, 8))
+        text = "".join(cell + rng.choice([",", ",", "\n", "\r\n", "\r"]) for cell in written).encode()
+        text, final = rng.choice([(text + b"\n", True), (text[: rng.randint(1, len(text))], False)])
+        assert outcome(quick, text, final) == outcome(plain, text, final), text
+
+
+@pytest.mark.parametrize("length", [*range(40, 48), 500])
+def test_long_cells_are_whole_wherever_a_step_of_the_parser_ends(monkeypatch, length):
+    monkeypatch.setattr("jvrunner.formats.csv_records._STEP_BYTES", 128)
+    cell = "x" * length + "\r\ny"
+    (batch,) = cells(iter([{"name": "x", "line": 1, "text": f'1,"{cell}"\n' * 40}]), ",", '"', None)
+    assert batch["B"].to_pylist() == [cell] * 40
+    assert lines_of(batch).to_pylist() == list(range(1, 81, 2))
+
+
+def test_threads_give_all_results_that_come_before_an_error():
+    def numbers():
+        yield from range(20)
+        raise Failure("broken")
+
+    results = []
+    with pytest.raises(Failure, match="broken"):
+        results.extend(in_threads(str, numbers()))
+    assert results == list(map(str, range(20)))
+
+
+def amount(rng, mark, decorations):
+    number = rng.randrange(10 ** rng.choice([1, 3, 4, 7, 19]))
+    text = rng.choice([f"{number}", f"{number:,}"]) + rng.choice(["", ".", ".0", ".5", ".25", ".125"])
+    if mark == ",":
+        text = text.translate(str.maketrans(".,", ",."))
+    return rng.choice(decorations).format(text)
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("base", [Base.INTEGER, Base.DECIMAL, Numeric(12, 2)])
+def test_numbers_read_by_their_forms_are_those_read_one_by_one(monkeypatch, base, mark):
+    def read(batches):
+        reader = CellReader(base, "", Spelling(decimal_mark=mark))
+        return [(values.to_pylist(), unread and unread.to_pylist()) for values, unread in map(reader.read, batches)]
+
+    rng = random.Random(1)
+    decorations = ["-{}", "+{}", "({})", "{}-", "{} €", " {} ", "{}e3", "{}E-1", "{}%", "x{}", "NA", ""]
+    styles = [["{}", *rng.sample(decorations, 2)] for _ in range(20)]
+    batches = [pa.array([amount(rng, mark, style) for _ in range(50)]) for style in styles]
+    monkeypatch.setattr("jvrunner.values.cells._FEW_CELLS", 0)
+    by_forms = read(batches)
+    monkeypatch.setattr("jvrunner.values.notation.like_examples", lambda *_: None)
+    assert by_forms == read(batches)
+
+
+def test_a_column_of_many_spellings_gives_the_instants_that_were_written():
+    spellings = [
+        "{0:%d.%m.%Y %H:%M:%S},{0:%f}",
+        "{0.month}/{0.day}/{0.year} {0:%I:%M:%S.%f %p}",
+        "{0:%a, %d %b %Y %H:%M:%S.%f}999 GMT",
+        "{0:%B} {0.day}, {0.year}, {0.hour}:{0:%M:%S.%f}\u202f",
+        "{1:%Y%m%dT%H:%M:%S.%f}-03:30",
+    ]
+    rng = random.Random(1)
+    instants = [datetime(1900, 1, 31, tzinfo=UTC) + timedelta(microseconds=rng.randrange(2**52)) for _ in range(2000)]
+    written = [rng.choice(spellings).format(each, each - timedelta(hours=3.5)) for each in instants]
+    wrong = [
+        "30.02.2024",
+        "1.1.2024 24:00",
+        "1.1.2024 1:60",
+        "1.1.2024 13:00 PM",
+        "1.1.2024 1:00+20",
+        "1 Foo 2024",
+        "x",
+    ]
+    values, unread = CellReader(Base.TIMESTAMP, "", Spelling()).read(pa.array(written + wrong))
+    assert values.to_pylist() == instants + [None] * len(wrong)
+    assert unread.true_count == len(wrong)
