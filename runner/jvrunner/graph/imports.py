@@ -37,7 +37,7 @@ def missing_package(path: Path) -> tuple[str, str] | None:
     """A message and a hint, if `path` would lie in a package of npm or pip that is not there."""
     text = path.absolute().as_posix()
     if found := re.match(r"(.*)/node_modules/((?:@[^/]+/)?[^/]+)/", text):
-        kind, hint = "npm", f"in {shown_path(Path(found[1]))}, run: npm install {found[2]}"
+        kind, hint = "npm", f"in the folder {found[1]}, run: npm install {found[2]}"
     elif found := re.match(r"(.*)/lib/python[^/]*/site-packages/([^/]+)/", text):
         kind, hint = "Python", f"install it in the environment {shown_path(Path(found[1]))}"
         for other in Path(found[1]).glob("lib/python*/site-packages"):

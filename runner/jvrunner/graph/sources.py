@@ -29,25 +29,7 @@ def load_sources(description: Description, path: Path, fetch: Fetch | None = Non
     while imports := sorted(set(description.graph.triples((None, OWL.imports, None))) - followed):
         for triple in imports:
             followed.add(triple)
-            subject, _, target = triple
-            origin = description.origin(*triple)
-            file = local_file(target)
-            is_main = origin.location.file == shown_path(path)
-            if not (file or is_main or str(subject) in fetched or local_file(subject)):
-                continue  # An imported vocabulary names those that it builds on.
-            if file and is_url(origin.location.file):
-                description.refuse(origin.location, "import", "what is fetched cannot import a local file")
-            elif file:
-                _load(description, origin.folder / file, origin.location)
-            elif not str(target).lower().startswith(("http://", "https://")):
-                message = f"owl:imports takes local files and HTTP URLs, not {description.show(target)}"
-                description.refuse(origin.location, "import", message, "save it and import the copy")
-            elif fetch is None:
-                message = f"owl:imports takes only local files unless you ask, and not <{_shown_url(str(target))}>"
-                hint = "if you trust it, add --fetch-imports; or save it and import the copy"
-                description.refuse(origin.location, "import", message, hint)
-            elif str(target) not in fetched:
-                _load_url(description, str(target), origin, fetch, fetched)
+            _follow(description, triple, fetch, fetched)
 
 
 def local_file(term: Node) -> Path | None:
@@ -71,6 +53,30 @@ def read_source(description: Description, path: Path, wanted_at: Location) -> st
         reason = "it is not UTF-8 text; save it as UTF-8"
     description.refuse(wanted_at, "file", f"cannot read {shown_path(path)}: {reason}")
     return None
+
+
+def _follow(description: Description, statement: Triple, fetch: Fetch | None, fetched: set[str]) -> None:
+    subject, _, target = statement
+    origin = description.origin(*statement)
+    if file := local_file(target):
+        if is_url(origin.location.file):
+            description.refuse(origin.location, "import", "what is fetched cannot import a local file")
+        else:
+            _load(description, origin.folder / file, origin.location)
+        return
+    is_document = str(subject) in fetched or local_file(subject) is not None
+    if not is_document and origin.location.file != shown_path(description.path):
+        return  # An imported vocabulary merely names those that it builds on.
+    url = str(target)
+    if not url.lower().startswith(("http://", "https://")):
+        message = f"owl:imports takes local files and HTTP URLs, not {description.show(target)}"
+        description.refuse(origin.location, "import", message, "save it and import the copy")
+    elif fetch is None:
+        message = f"owl:imports takes local files, and <{_shown_url(url)}> is not fetched unless you ask"
+        hint = "if you trust it, add --fetch-imports; or save it and import the copy"
+        description.refuse(origin.location, "import", message, hint)
+    elif url not in fetched:
+        _load_url(description, url, origin, fetch, fetched)
 
 
 def _load(description: Description, path: Path, wanted_at: Location) -> None:

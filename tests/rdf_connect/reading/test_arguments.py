@@ -18,17 +18,17 @@ def variable(key, more=""):
 def test_values_have_the_types_of_their_shapes(reading):
     found = reading.arguments("""
         <it> a rdfc:Fetch ; rdfc:url <https://example.org/a> ; rdfc:limit "5" ; rdfc:pause 2 ; rdfc:follow false ;
-            rdfc:after "2025-01-31T12:00:00Z" ; rdfc:retry [ rdfc:code ( 503 500 ), 429 ] ;
+            rdfc:after "0000-01-31T12:00:00Z" ; rdfc:retry [ rdfc:code ( 503 500 ), 429 ] ;
             rdfc:strategy [ a rdfc:PatientRetry ; rdfc:code 1 ] ; rdfc:path ( ex:a ex:b ) ;
             rdfc:shape [ a sh:NodeShape ; sh:targetClass rdfc:Other ; sh:property [ sh:minCount "no SHACL" ] ] .""")
-    assert found.pop("path") and found.pop("shape")
+    assert found.pop("path") and found.pop("thing") and found.pop("shape")
     assert json.dumps(found) == json.dumps(
         {
             "url": "https://example.org/a",
             "limit": 5,
             "pause": 2.0,
             "follow": False,
-            "after": "2025-01-31T12:00:00Z",
+            "after": "0000-01-31T12:00:00Z",
             "method": "GET",
             "retry": {"codes": [503, 500, 429], "then": []},
             "strategy": {"hours": 2, "codes": [1], "then": []},
@@ -94,4 +94,4 @@ def test_an_object_may_refer_to_itself(reading):
 def test_arguments_are_bounded(reading, levels, twins):
     nested = [f"<{x}{n}> rdfc:then <{y}{n + 1}> ." for n in range(levels) for x in twins for y in twins]
     (fault,) = reading.faults(f"{FETCH} rdfc:retry <a0> . {' '.join(nested)}")
-    assert "are nested more than 50 deep, or more than 10,000 values" in fault
+    assert "are nested more than 50 deep, or repeat the same objects too often" in fault

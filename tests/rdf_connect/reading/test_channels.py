@@ -9,10 +9,13 @@ def test_a_channel_keeps_its_iri_and_need_not_be_read(reading, project):
     pipeline = reading.load(f"""{PIPELINE.format("<send>, <echo>")}
         <a> a rdfc:Reader, rdfc:Writer ; rdfs:label "first" .
         <send> a rdfc:Send ; rdfc:writer <a> ; ex:note "any" .
-        <echo> a rdfc:Echo ; rdfc:reader <a> ; rdfc:writer <b> .""")
+        <echo> a rdfc:Echo ; rdfc:reader <a> ; rdfc:writer <b é> .""")
     assert (reading.channels(pipeline), pipeline.warnings) == ([("send", "writer", "echo", "reader")], ())
     echo = pipeline.steps["echo"].arguments["instance"]
-    assert (echo.readers, echo.writers) == ({"reader": (project / "a").as_uri()}, {"writer": (project / "b").as_uri()})
+    assert (echo.readers, echo.writers) == (
+        {"reader": (project / "a").as_uri()},
+        {"writer": f"{project.folder.as_uri()}/b%20é"},
+    )
 
 
 def test_ports_in_lists_and_objects_are_numbered(reading):

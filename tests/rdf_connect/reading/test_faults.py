@@ -67,7 +67,6 @@ FAULTS = {
     "is a remote runner": f"{part('<far>', '<it>')} {FETCH} . <far> a rdfc:TcpRunner ; rdfc:grpc 'far:1' .",
     "no runner is imported": "<it> a ex:Go . ex:Go rdfc:goImplementationOf rdfc:Processor .",
     "ex:Lost needs rdfc:file": "<it> a ex:Lost . ex:Lost rdfc:jsImplementationOf rdfc:Processor .",
-    'gives <it> (rdfc:Fetch) None for "retry"': f"{part('rdfc:PyRunner', '<it>')} {FETCH} rdfc:retry [] .",
 }
 
 

@@ -17,8 +17,9 @@ from jvrunner_processors.rdf_connect.reading.shapes import Field, flattened
 from jvrunner_processors.rdf_connect.reading.variables import mask
 from jvrunner_processors.rdf_connect.reading.vocabulary import RDFL
 
-MAX_VALUES = 10_000
 MAX_DEPTH = 50
+_VALUES_PER_STATEMENT = 10
+"""Objects that are used in several places could otherwise multiply without bounds."""
 _AS_STATEMENTS = (RDFL.CBD, RDFL.Path, RDFL.PathLens, RDFL.Context)
 _SECRET_NAME = re.compile(r"password|secret|token$|api_?key|^auth$|authorization", re.IGNORECASE)
 
@@ -39,12 +40,12 @@ class Arguments:
         self._missing: list[tuple[Node, Field]] = []
         self._open: list[tuple[Node, Node]] = []
         self._blanks: dict[Node, str] = {}
-        self._count = 0
+        self._budget = _VALUES_PER_STATEMENT * len(self._description.graph)
         self.values: dict[str, object] = {}
         try:
             self.values = self._object(node, kind, fields)
         except _TooLarge:
-            limits = f"nested more than {MAX_DEPTH} deep, or more than {MAX_VALUES:,} values"
+            limits = f"nested more than {MAX_DEPTH} deep, or repeat the same objects too often"
             self._description.report(
                 "limit", f"the arguments of {self._description.title(node)} are {limits}", "", node
             )
@@ -163,8 +164,8 @@ class Arguments:
         return self._blanks.setdefault(node, f"_:b{len(self._blanks)}") if isinstance(node, BNode) else str(node)
 
     def _spend(self) -> None:
-        self._count += 1
-        if self._count > MAX_VALUES or len(self._open) > MAX_DEPTH:
+        self._budget -= 1
+        if self._budget < 0 or len(self._open) > MAX_DEPTH:
             raise _TooLarge
 
     def _check_names(self, node: Node, fields: list[Field], ours: list[Node]) -> None:

@@ -11,7 +11,7 @@ from jvrunner_processors.rdf_connect.reading.shapes import Field
 from jvrunner_processors.rdf_connect.reading.vocabulary import RDFC, RDFL
 
 _DIRECTIONS = {RDFC.Reader: JVM.reads, RDFC.Writer: JVM.writes}
-_SHOWN = (SH.path, SH.datatype, SH["class"], SH["in"], SH.minCount, SH.maxCount, SH.defaultValue, SH.description)
+_SHOWN = (SH.path, SH["class"], SH["in"], SH.minCount, SH.maxCount, SH.defaultValue, SH.description)
 _OWN_CLASSES = (RDFC.Pipeline, RDFC.Runner, RDFC.CommandRunner, RDFC.TcpRunner, RDFC.Reader, RDFC.Writer)
 
 
@@ -28,17 +28,21 @@ def declare(definitions: Definitions, kind: Node) -> None:
     fields = definitions.shapes.inherited_fields(kind)
     for field in fields:
         if field.is_property and not field.is_port:
-            shown = [
-                (predicate, value) for predicate, value, _ in description.about(field.shape) if predicate in _SHOWN
-            ]
-            say(kind, (SH.property, say(BNode(), (SH.name, Literal(field.name)), *shown)))
+            shape = say(BNode(), (SH.name, Literal(field.name)))
+            say(shape, *((p, value) for p, value, _ in description.about(field.shape) if p in _SHOWN))
+            if field.datatype:
+                say(shape, (SH.datatype, field.datatype))
+            say(kind, (SH.property, shape))
     say(kind, *((predicate, value) for predicate, value, _ in description.about(JVM.ForeignProcessor)))
+    nested = _nested_fields(definitions, fields)
+    is_open = any(field.kind == RDFL.TypedExtract for field in fields + nested)
     for role, direction in _DIRECTIONS.items():
-        ports = [field for field in fields if field.kind == role]
-        for port in ports:
-            name, optional = Literal(port.name), Literal(not port.least)
-            say(kind, (direction, say(BNode(), (JVM.name, name), (JVM.optional, optional))))
-        if any(not port.is_single for port in ports) or _may_nest(definitions, fields, role):
+        ports = {field.name: field for field in nested + fields if field.kind == role}
+        for port in ports.values():
+            optional = Literal(not port.least or port not in fields)
+            say(kind, (direction, say(BNode(), (JVM.name, Literal(port.name)), (JVM.optional, optional))))
+        # The arguments then tell which further ports there are.
+        if is_open or any(field.kind == role for field in nested) or any(not port.is_single for port in ports.values()):
             say(kind, (direction, say(BNode(), (JVM.anyName, Literal(True)), (JVM.optional, Literal(True)))))
 
 
@@ -52,12 +56,10 @@ def declare_other_classes(definitions: Definitions) -> None:
             description.add(kind, RDF.type, RDFS.Class, origin)
 
 
-def _may_nest(definitions: Definitions, fields: list[Field], role: Node) -> bool:
-    """Whether an object among the arguments can have such a port."""
-    kinds = [field.kind for field in fields if field.kind and not field.is_port]
-    for kind in kinds:
-        nested = definitions.shapes.fields(kind)
-        if kind == RDFL.TypedExtract or any(field.kind == role for field in nested):
-            return True
-        kinds += {field.kind for field in nested if field.kind and field.kind not in kinds}
-    return False
+def _nested_fields(definitions: Definitions, fields: list[Field]) -> list[Field]:
+    """Those of the objects that the fields take, at any depth."""
+    found = list(fields)
+    for field in found:
+        if field.kind and not field.is_port:
+            found += [each for each in definitions.shapes.fields(field.kind) if each not in found[len(fields) :]]
+    return found[len(fields) :]

@@ -8,7 +8,8 @@ from jvrunner_processors.rdf_connect.model import Instance, Runner
 from jvrunner_processors.rdf_connect.reading.arguments import Arguments
 from jvrunner_processors.rdf_connect.reading.assigning import Assignment
 from jvrunner_processors.rdf_connect.reading.definitions import Definitions
-from jvrunner_processors.rdf_connect.reading.sending import escaped_iri, pipeline_text
+from jvrunner_processors.rdf_connect.reading.sending import pipeline_text
+from jvrunner_processors.rdf_connect.reading.vocabulary import escaped_iri
 from jvrunner_processors.rdf_connect.reading.wiring import READING, WRITING, Wiring
 
 

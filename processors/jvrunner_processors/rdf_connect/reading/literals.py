@@ -12,6 +12,8 @@ from jvrunner.language import Description
 from jvrunner_processors.rdf_connect.reading.shapes import Field
 
 _INTEGERS = (XSD.integer, XSD.int, XSD.long, XSD.short, XSD.nonNegativeInteger, XSD.positiveInteger)
+_NUMBERS = (XSD.decimal, XSD.double, XSD.float)
+_PLAIN = (*_INTEGERS, *_NUMBERS, XSD.string, XSD.boolean, XSD.dateTime)
 _LIMITS = {
     SH.minInclusive: (operator.ge, "at least"),
     SH.minExclusive: (operator.gt, "more than"),
@@ -27,7 +29,7 @@ class Unfit(Exception):
 
 def plain_value(description: Description, field: Field, term: Node) -> str | float | bool:
     """Raises `Unfit`."""
-    if isinstance(term, BNode) and field.datatype:
+    if isinstance(term, BNode) and field.datatype in _PLAIN:
         raise Unfit("wrong-datatype", "must be one plain value")
     value = _typed(str(term), field.datatype or (term.datatype if isinstance(term, Literal) else None))
     choices = description.members(description.value(field.shape, SH["in"]))
@@ -49,13 +51,14 @@ def _typed(text: str, datatype: Node | None) -> str | float | bool:
         if not (whole := re.fullmatch(r"\s*([+-]?[0-9]{1,100})(\.0*)?\s*", text)):
             raise Unfit("wrong-datatype", "must be an integer, like 10")
         return int(whole[1])
-    if datatype in (XSD.decimal, XSD.double, XSD.float):
+    if datatype in _NUMBERS:
         if not math.isfinite(number := _number(text)):
             raise Unfit("wrong-datatype", "must be a number, like 1.5")
         return number
     if datatype == XSD.dateTime:
         try:
-            datetime.fromisoformat(text)
+            # JavaScript has a year 0, which pipelines use for "always".
+            datetime.fromisoformat(re.sub("^0000", "2000", text))
         except ValueError:
             raise Unfit("wrong-datatype", 'must be a date and time, like "2025-01-31T12:00:00Z"') from None
     return text

@@ -1,9 +1,7 @@
 """Writes the statements that runners are sent. JavaScript's reads each processor's arguments from them."""
 
 import json
-import re
 from collections.abc import Iterable, Mapping
-from urllib.parse import quote
 
 from rdflib import RDF, BNode, Literal, URIRef
 from rdflib.term import Node
@@ -11,6 +9,7 @@ from rdflib.term import Node
 from jvrunner.language import Catalog, is_jvm
 from jvrunner_processors.rdf_connect.reading.arguments import Arguments
 from jvrunner_processors.rdf_connect.reading.definitions import Definitions
+from jvrunner_processors.rdf_connect.reading.vocabulary import escaped_iri
 
 Triple = tuple[Node, Node, Node]
 
@@ -33,12 +32,8 @@ def pipeline_text(
     for socket in sockets:
         for channel in (URIRef(port.iri) for port in socket.ports if port.iri):
             triples += [(socket.holder, socket.field.path, channel), (channel, RDF.type, socket.field.kind or RDF.nil)]
-    names = {node: f"<{escaped_iri(iri)}>" for node, iri in iris.items()}
+    names = {node: f"<{iri}>" for node, iri in iris.items()}
     return "".join(f"{' '.join(_spelled(term, names) for term in triple)} .\n" for triple in dict.fromkeys(triples))
-
-
-def escaped_iri(iri: str) -> str:
-    return re.sub(r'[\x00-\x20<>"{}|^`\\]', lambda found: quote(found[0]), iri)
 
 
 def _foreign(definitions: Definitions, catalog: Catalog) -> Iterable[Triple]:

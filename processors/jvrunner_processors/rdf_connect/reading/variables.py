@@ -25,7 +25,7 @@ def translate_variables(description: Description, given: Mapping[str, str]) -> N
         text = given.get(str(key), os.environ.get(str(key)))
         default = description.value(node, RDFL.envDefault)
         # A variable does not say whether it holds a secret, so it may.
-        if text and description.get(node, JVM.secret) is not False:
+        if text and text != str(default) and description.get(node, JVM.secret) is not False:
             mask(description, text)
         if text == "":
             _fall_back(description, node, default)

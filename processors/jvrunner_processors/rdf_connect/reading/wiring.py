@@ -12,7 +12,7 @@ from jvrunner import did_you_mean, quoted
 from jvrunner.language import CHANNEL_CLASSES, JVM, Description, Origin
 from jvrunner_processors.rdf_connect.reading.arguments import Arguments
 from jvrunner_processors.rdf_connect.reading.ports import Port, Ports, Socket
-from jvrunner_processors.rdf_connect.reading.vocabulary import RDFC
+from jvrunner_processors.rdf_connect.reading.vocabulary import RDFC, escaped_iri
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class Wiring:
         for port in self.all(side):
             if isinstance(port.channel, URIRef) and port.channel not in taken:
                 taken.add(port.channel)
-                port.iri = str(port.channel)
+                port.iri = escaped_iri(port.channel)
             elif port.channel or port.is_joined:
                 port.iri = next(fresh)
         for socket in (socket for ports in self.ports[side].values() for socket in ports.sockets):

@@ -10,7 +10,8 @@ from rdflib import RDF, XSD, BNode, Literal
 from rdflib.term import Node
 
 from jvrunner.language import Description
-from jvrunner_processors.rdf_connect.reading.sending import Triple, escaped_iri
+from jvrunner_processors.rdf_connect.reading.sending import Triple
+from jvrunner_processors.rdf_connect.reading.vocabulary import escaped_iri
 
 WIDTH = 116
 INDENT = "    "
