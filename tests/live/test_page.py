@@ -171,10 +171,16 @@ def test_the_page_and_the_metrics_name_a_plugin_that_blocks_the_event_loop(proje
         while not Path("go").exists():
             time.sleep(0.05)  # noqa: ASYNC251
 
-    with watched(project, f"<sleeper> a {script(block)} ." + chain("<sleeper>", "probe:Collect")) as url:
+    async def send_and_wait(self):
+        await self.get_writer().send(1)
+        await file_appears("go")
+
+    turtle = f"<first> a {script(send_and_wait)} . <sleeper> a {script(block)} ." + chain("<first>", "<sleeper>")
+    with watched(project, turtle) as url:
         try:
             page.goto(url)
             expect(page.locator("#verdict")).to_contain_text("The event loop is blocked by sleeper")
+            expect(page.locator("[data-part=state]")).to_have_text(["held up", "blocking"])
             assert samples(url)["jvrunner_blocking", "sleeper", "main"] == 1
         finally:
             project.write("go", "")

@@ -12,6 +12,7 @@ from jvrunner.planning import Copy, Plan
 
 _SAMPLES = 10
 _STALE_SECONDS = 3
+_HELD_UP_SHARE = 0.1
 
 
 def summary_of(coordinator: Coordinator) -> Summary:
@@ -64,17 +65,19 @@ class Status:
         tally = summary.processors.get(copy.name, Tally(copy.step.kind, copy.host))
         period = period or Period(0, 0, 0, 0)
         is_moving = is_running and not tally.ended and tally.age_seconds < _STALE_SECONDS
+        is_blocked = any(other.is_blocking and other.host == tally.host for other in summary.processors.values())
+        state, busy = _state(tally, is_running), min(1, period.per_second(period.busy_seconds))
         return {
-            "state": _state(tally, is_running),
+            "state": "held up" if state == "working" and is_blocked and busy < _HELD_UP_SHARE else state,
             "read": tally.read,
             "reads": tally.reads,
             "readRate": period.per_second(period.read) if is_moving else 0,
             "sent": tally.sent,
             "sends": tally.sends,
             "sentRate": period.per_second(period.sent) if is_moving else 0,
-            "backlog": tally.backlog,
+            "backlog": 0 if tally.ended else tally.backlog,
             "fullness": tally.queued / CAPACITY,
-            "busy": min(1, period.per_second(period.busy_seconds)) if is_moving else None,
+            "busy": busy if is_moving else None,
             "busySeconds": tally.busy_seconds or 0,
             "rejected": tally.rejected,
             "examples": tally.newest_examples,

@@ -4,8 +4,8 @@ import { badge, compact, duration, instance, listed, plural, sum, whole, write }
 
 // A folded card has the first of these states that any of its processors has.
 const STATES = [
-  "failed", "no answer", "blocking", "working", "waiting for commit", "waiting for room", "waiting for input",
-  "starting", "stopped", "done",
+  "failed", "no answer", "blocking", "working", "held up", "waiting for commit", "waiting for room",
+  "waiting for input", "starting", "stopped", "done",
 ];
 
 const distinct = (items, key) => [...new Set(items.map((each) => each[key]))];
@@ -46,14 +46,20 @@ function card(members, isInGroup, showHosts) {
   const made = { ...instance("processor"), members, title: isFolded ? first.group : first.name };
   let kind = first.kind;
   if (isFolded) kind = isComposite(members) ? `${members.length} processors` : `${members.length} replicas of ${kind}`;
-  // A long name breaks between its parts.
-  made.name.append(...made.title.split(/(?<=[/_.])|(?<=[a-z])(?=[A-Z])/).flatMap((part) => [part, document.createElement("wbr")]));
+  made.name.append(...made.title.split(/(?<=\/)/).map(breakable));
   made.kind.textContent = showHosts ? `${kind} on ${listed(distinct(members, "host"))}` : kind;
   made.element.classList.toggle("folded", isFolded);
   made.fold.hidden = !isInGroup;
   made.fold.textContent = isFolded ? "Unfold" : "Fold";
   made.fold.setAttribute("aria-label", `${made.fold.textContent} ${first.group}`);
   return made;
+}
+
+/** A long name breaks after a slash, or else between its words. */
+function breakable(part) {
+  const span = document.createElement("span");
+  for (const word of part.split(/(?<=[_.])|(?<=[a-z])(?=[A-Z])/)) span.append(word, document.createElement("wbr"));
+  return span;
 }
 
 export function update(card, run) {

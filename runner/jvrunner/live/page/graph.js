@@ -6,6 +6,7 @@ import { byId } from "./text.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const READABLE_SCALE = 0.75;
+const LEAST_SCALE = 0.6;
 const MOST_REPLICAS_UNFOLDED = 4;
 const MARGIN = 32;
 const ZOOM_STEP = 1.25;
@@ -77,7 +78,7 @@ function arrange() {
   const [across, down] = [layOut(...boxes, false), layOut(...boxes, true)];
   layout = fit(across) >= Math.min(READABLE_SCALE, fit(down)) ? across : down;
   isList = chosen.list ?? fit(layout) < READABLE_SCALE;
-  scale = chosen.scale ?? Math.max(READABLE_SCALE, fit(layout));
+  scale = chosen.scale ?? Math.max(LEAST_SCALE, fit(layout));
   cards.forEach((card, index) => put(card.element, layout.cards[index]));
   links.forEach((link, index) => {
     put(link.label, layout.labels[index]);

@@ -15,7 +15,7 @@ function verdict(run) {
   const named = (state) => tallies.filter(([, tally]) => tally.state === state).map(([name]) => name);
   if (run.state === "done") {
     const [name, { busySeconds }] = tallies.reduce((a, b) => (b[1].busySeconds > a[1].busySeconds ? b : a));
-    return `The run is done. ${name} was busy longest, for ${duration(busySeconds)}.`;
+    return `The run is done.${busySeconds < 1 ? "" : ` ${name} was busy longest, for ${duration(busySeconds)}.`}`;
   }
   if (run.state !== "running") return "";
   const sentences = [
