@@ -63,7 +63,7 @@ async def supervise(plan: Plan, options: Options, terminal: Terminal, taps: Taps
     if view:
         signals.is_reported = True
         view.end(str(failure) if failure else None)
-        await asyncio.to_thread(_wait_for_pages, view, terminal, signals)
+        _wait_for_pages(view, terminal, signals)
         await view.close()
     if failure:
         # A thread that a processor left blocked would keep Python from exiting.
@@ -86,7 +86,10 @@ async def _run(coordinator: Coordinator, terminal: Terminal, signals: "_Signals"
 
 
 def _wait_for_pages(view: "LiveView", terminal: Terminal, signals: "_Signals") -> None:
-    """A short run is over before its page can be opened. Whoever has stopped a run does not want to wait."""
+    """A short run is over before its page can be opened. Whoever has stopped a run does not want to wait.
+
+    The event loop has nothing left to do, and the page has a thread of its own.
+    """
     patience = _PERSON_SECONDS if os.isatty(0) and os.isatty(2) else _SCRIPT_SECONDS
     if not (signals.received or view.is_visited) and (seconds := view.seconds_to_stay(patience)) > 1:
         terminal.note(f"the page stays until it is opened, for {seconds:.0f} s at most; Ctrl-C ends that")

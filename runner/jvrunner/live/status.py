@@ -24,9 +24,8 @@ def summary_of(coordinator: Coordinator) -> Summary:
 class Status:
     def __init__(self, coordinator: Coordinator, *, is_preview: bool) -> None:
         self._coordinator, self._is_preview = coordinator, is_preview
-        self._plan = coordinator.plan.only(
-            {c.step.name for c in coordinator.plan.copies.values() if c.step.kind != "tap"}
-        )
+        steps = coordinator.plan.pipeline.steps
+        self._plan = coordinator.plan.only([name for name, step in steps.items() if step.kind != "tap"])
         self._graph = _graph(self._plan)
         self._samples = deque([Summary()], maxlen=_SAMPLES)
         self._outcome: tuple[str, str | None] = "running", None
