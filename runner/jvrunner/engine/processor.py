@@ -122,6 +122,12 @@ class Processor:
         """Whether a stateful processor feeds this one, so that its input adds to that of earlier runs."""
         return bool(self._jvrunner_context.readers.with_news)
 
+    def feeds_only_typed_targets(self) -> bool:
+        """Whether all that read its output declare `jvm:storesTypes`, so that none asks for JSON as it was written."""
+        pipeline = self._jvrunner_context.pipeline
+        channels = [each for each in pipeline.outputs[self._jvrunner_context.step.name] if each.writer != "rejected"]
+        return all(pipeline.steps[channel.consumer].traits.stores_types for channel in channels)
+
     async def get_state(self) -> State:
         """The state that was committed last. In an endless run, ask for it within each transaction."""
         return await self._jvrunner_context.get_state()

@@ -14,7 +14,7 @@ from jvrunner.formats.headers import folded, positions_of
 from jvrunner.formats.json_blocks import Block, Text, blocks_of_lines, blocks_of_list, members_by_key, whole
 from jvrunner.formats.pages import refuse_page
 from jvrunner.formats.tabulating import Tabulator
-from jvrunner.formats.text import decoded
+from jvrunner.formats.text import decoded, utf8_of
 from jvrunner.rows import found_at
 from jvrunner.schema import KeyPath, RowType
 
@@ -44,13 +44,14 @@ class JsonReading:
     encoding: str
     new_columns: str
     events: bool
+    keeps_json: bool
 
     def read(self, name: str, kind: str, start: bytes, chunks: Iterable[bytes]) -> Iterator[Any]:
         """Batches and rejections. `start` is the first of the bytes, and `kind` the format that they seem to have."""
         opening = start.decode(self.encoding, errors="replace").lstrip("\ufeff \t\r\n")
         if not self.events:
             self._refuse_what_is_not_data(name, opening)
-        data = (piece["text"].encode(errors="backslashreplace") for piece in decoded(name, chunks, self.encoding))
+        data = map(utf8_of, decoded(name, chunks, self.encoding, keep_utf8=True))
         if _has_lines(opening, kind):
             return self._tabulated(name, blocks_of_lines(name, data))
         if opening.startswith("[") and not self.records:
@@ -63,9 +64,9 @@ class JsonReading:
         if self.events or self._first_keys():
             tabulator = tabulator_for(self.columns, self.new_columns, are_events=self.events)
             return (item for block in blocks for item in tabulator.batches(name, block))
-        from jvrunner.formats.json_shortcut import tabulated
+        from jvrunner.formats.json_passes import tabulated
 
-        return tabulated(name, blocks)
+        return tabulated(name, blocks, keeps_json=self.keeps_json)
 
     def _refuse_what_is_not_data(self, name: str, opening: str) -> None:
         if not opening.startswith(("{", "[")):
@@ -91,7 +92,7 @@ class JsonReading:
             keys, value = (key_of_list,), members[key_of_list]
         if _LIST.match(value):
             return keys, blocks_of_list(name, [bytes(value)])
-        return keys, iter([Block(bytes(value).strip().replace(b"\n", b"\t") + b"\n", 1, 1)])
+        return keys, iter([Block.starting_at(1, bytes(value).strip().replace(b"\n", b"\t") + b"\n", 1)])
 
     def _key_of_records(self, name: str, members: dict[str, Text]) -> str | None:
         """None if the object is itself the record."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 
 import msgspec
+import pyarrow as pa
 
 from jvrunner import Failure
 from jvrunner.formats.json_flaws import flaw
@@ -31,8 +32,20 @@ Text = bytes | msgspec.Raw
 class Block:
     lines: bytes
     """In UTF-8, each with its line feed. A line should hold a record, but may hold anything."""
-    first: int
-    count: int
+    numbers: pa.Array
+    """Of each line."""
+
+    @classmethod
+    def starting_at(cls, first: int, lines: bytes, count: int) -> "Block":
+        return cls(lines, pa.arange(first, first + count))
+
+    @classmethod
+    def empty(cls) -> "Block":
+        return cls.starting_at(1, b"", 0)
+
+    @property
+    def count(self) -> int:
+        return len(self.numbers)
 
     def is_tidy(self) -> bool:
         """Whether each line begins and ends as an object does, so that no value can span two."""
@@ -41,16 +54,19 @@ class Block:
 
 
 def blocks_of_lines(name: str, chunks: Iterable[bytes]) -> Iterator[Block]:
-    line, rest = 1, b""
-    for piece, following in pairwise(chain(_pieces(chunks), [b""])):
-        text = rest + piece if following or piece.endswith(b"\n") else rest + piece + b"\n"
-        end = text.rfind(b"\n") + 1
-        lines, rest = text[:end], text[end:]
+    line = 1
+    rest = bytearray()
+    for piece in _pieces(chunks):
+        if end := piece.rfind(b"\n") + 1:
+            lines, rest = b"".join([rest, memoryview(piece)[:end]]), bytearray()
+            count = lines.count(b"\n")
+            yield Block.starting_at(line, lines.replace(b"\r\n", b"\n") if b"\r" in lines else lines, count)
+            line += count
+        rest += piece[end:]
         if len(rest) > MAX_VALUE_BYTES:
             raise Failure(f"{name}:{line}: a line is over {MAX_VALUE_BYTES >> 20} MB")
-        if count := lines.count(b"\n"):
-            yield Block(lines.replace(b"\r\n", b"\n") if b"\r" in lines else lines, line, count)
-            line += count
+    if rest:
+        yield Block.starting_at(line, bytes(rest).removesuffix(b"\r") + b"\n", 1)
 
 
 def blocks_of_list(name: str, chunks: Iterable[bytes]) -> Iterator[Block]:
@@ -69,7 +85,7 @@ def blocks_of_list(name: str, chunks: Iterable[bytes]) -> Iterator[Block]:
         # A long record is looked at again only once there is twice as much of it.
         wanted = min(2 * len(rest), MAX_VALUE_BYTES)
         if members:
-            yield Block(b"\n".join([*members, b""]), number, len(members))
+            yield Block.starting_at(number, b"\n".join([*members, b""]), len(members))
             number += len(members)
 
 

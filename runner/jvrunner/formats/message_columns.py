@@ -47,7 +47,7 @@ def _batches(name: str, messages: list[Any], first: int, tabulator: Tabulator) -
         lines, is_plain = b"\n".join([*msgspec.json.decode(text, type=list[msgspec.Raw]), b""]), True
     except (TypeError, ValueError, RecursionError):
         lines, is_plain = "".join(f"{_as_record(each)}\n" for each in messages).encode(errors="backslashreplace"), False
-    for item in tabulator.batches(name, Block(lines, first, len(messages))):
+    for item in tabulator.batches(name, Block.starting_at(first, lines, len(messages))):
         if isinstance(item, pa.RecordBatch) and not is_plain:
             item = _with_own_types(item, [messages[line - first] for line in lines_of(item).to_pylist()], tabulator)
         yield item

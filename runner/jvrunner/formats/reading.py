@@ -52,6 +52,8 @@ class TableReading:
     """Whether the run goes on after this data, so that an ambiguous value should cost only its row."""
     events: bool = False
     """Whether the data is a few events: a JSON object is one record, a key may be absent, and CSV has no titles."""
+    keeps_json: bool = True
+    """Whether anything may ask for the values as they were written."""
     skip_rows: int | None = None
     header_rows: int | None = None
     skip_footer: int | None = None
@@ -153,9 +155,13 @@ class TableReading:
         from jvrunner.formats.json import JsonReading
 
         path = key_path(self.records or ())
-        reading = JsonReading(self.columns, path, self.format, self.encoding, self.new_columns, self.events)
+        reading = JsonReading(
+            self.columns, path, self.format, self.encoding, self.new_columns, self.events, self.keeps_json
+        )
         items = reading.read(name, kind, start, chunks)
-        return self.conform(name, items) if self.events else self._one_table(name, items)
+        if self.events or not (self.columns and self.columns.columns):
+            return self.conform(name, items)
+        return self._one_table(name, items)
 
     def _new_columns(self) -> NewColumns:
         return NewColumns(self.new_columns, self.ignored_columns)

@@ -152,11 +152,11 @@ def _screened(name: str, block: Block, takes_nan: Callable[[str], bool]) -> tupl
     """The lines that hold an object, and the others that are not blank."""
     if block.is_tidy():
         with suppress(ValueError, RecursionError):
-            records = _Records(name, block.lines, pa.arange(block.first, block.first + block.count))
+            records = _Records(name, block.lines, block.numbers)
             if len(records.objects) == block.count:
                 return records, None
     sound, unsound = {}, {}
-    for number, line in enumerate(map(bytes.strip, block.lines.split(b"\n")), block.first):
+    for number, line in zip(block.numbers.to_pylist(), map(bytes.strip, block.lines.split(b"\n")), strict=False):
         if _is_object(line):
             sound[number] = line
         elif b"NaN" in line and _is_object(mended := _without_nan(line, takes_nan)):

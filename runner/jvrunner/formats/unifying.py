@@ -27,35 +27,49 @@ class NoRecords(Failure):
     """So there are no columns either."""
 
 
-def unified(name: str, items: Iterable[Any]) -> Iterator[Any]:
-    """To the columns that any batch has, each with a type that holds all its values: at worst text, or JSON if nested.
+class CommonTypes:
+    """The columns that any batch has, each with a type that holds all its values: at worst text, or JSON if nested."""
 
-    A column of only nulls gets no type, so that it fixes none in a target.
-    """
-    types: dict[str, pa.DataType] = {}
-    extremes: set[Place] = set()
-    has_rejections = False
+    def __init__(self, name: str) -> None:
+        self.types: dict[str, pa.DataType] = {}
+        self.extremes: set[Place] = set()
+        self._name = name
+        self._has_batches = self._has_rejections = False
+
+    def add(self, item: Any) -> None:
+        if not isinstance(item, pa.RecordBatch):
+            self._has_rejections = True
+            return
+        self._has_batches = True
+        for key, values in zip(item.schema.names, item.columns, strict=True):
+            self.extremes.update(_extremes(values, (key,)))
+            self.types[key] = common_type(self.types.get(key, values.type), values.type)
+        if len(self.types) > MOST_COLUMNS:
+            raise Failure(f"{self._name} has over {MOST_COLUMNS:,} keys; name those that you want in jvm:columns")
+
+    def schema(self) -> pa.Schema | None:
+        """None if there were only rejections. A column of only nulls gets no type, so that it fixes none in a target."""
+        types = {key: kind for key, kind in self.types.items() if (key, kind) != (NO_KEY, pa.null())}
+        if types:
+            return pa.schema((key, _final(kind, (key,), self.extremes)) for key, kind in types.items())
+        if self._has_rejections and not self._has_batches:
+            return None
+        raise NoRecords(f"{self._name} has no records, so only jvm:columns can say what its table is")
+
+
+def unified(name: str, items: Iterable[Any]) -> Iterator[Any]:
+    """The rejections, and then the batches in their `CommonTypes`."""
+    common = CommonTypes(name)
     with Spool() as spool:
         for item in items:
-            if not isinstance(item, pa.RecordBatch):
-                has_rejections = True
+            common.add(item)
+            if isinstance(item, pa.RecordBatch):
+                spool.add(item)
+            else:
                 yield item
-                continue
-            spool.add(item)
-            for key, values in zip(item.schema.names, item.columns, strict=True):
-                extremes.update(_extremes(values, (key,)))
-                types[key] = common_type(types.get(key, values.type), values.type)
-            if len(types) > MOST_COLUMNS:
-                raise Failure(f"{name} has over {MOST_COLUMNS:,} keys; name those that you want in jvm:columns")
-        if types.get(NO_KEY) == pa.null():
-            del types[NO_KEY]
-        if not types:
-            if has_rejections and not spool:
-                return
-            raise NoRecords(f"{name} has no records, so only jvm:columns can say what its table is")
-        schema = pa.schema((key, _final(kind, (key,), extremes)) for key, kind in types.items())
+        schema = common.schema()
         for batch in spool.drain():
-            yield batch if batch.schema.equals(schema) else _in_schema(batch, schema)
+            yield in_schema(batch, schema)
 
 
 def common_type(one: pa.DataType, other: pa.DataType, *, is_nested: bool = False) -> pa.DataType:
@@ -121,7 +135,9 @@ def _final(kind: pa.DataType, place: Place, extremes: set[Place], *, is_nested: 
     return kind
 
 
-def _in_schema(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+def in_schema(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    if batch.schema.equals(schema):
+        return batch
     from jvrunner.formats.json_columns import read_as
 
     records, unchanged = records_of(batch)

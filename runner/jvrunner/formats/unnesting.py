@@ -145,7 +145,7 @@ class Unnesting:
         key = json.dumps(self._name_of_scalars(), ensure_ascii=False)
         null = f"{{{key}:null}}" if self.columns else "{}"
         records = pc.coalesce(starting(members, OBJECT), concatenate(f"{{{key}:", members, "}"), null)
-        block = Block(joined(records), first, len(members))
+        block = Block.starting_at(first, joined(records), len(members))
         return tabulator_for(self.columns, self.new_columns).batches(f'the list "{self.column}"', block)
 
     def _of_typed(self, members: pa.Array) -> pa.RecordBatch:

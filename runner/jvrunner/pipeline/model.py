@@ -100,6 +100,7 @@ class Traits:
     """Whether it takes the input of each run or transaction for all that there is."""
     replicable: bool = True
     traces_rows: bool = False
+    stores_types: bool = False
     reads: tuple[Path | S3Object, ...] = ()
     """The files, globs and folders that it names, other than those that it writes."""
     writes: tuple[Path | S3Object, ...] = ()

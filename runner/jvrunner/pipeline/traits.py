@@ -56,6 +56,7 @@ def traits_of(description: Description, node: Node, kind: Declaration, arguments
         needs_snapshot=says(JVM.needsSnapshot),
         replicable=description.get(kind.iri, JVM.replicable) is not False and not is_stateful,
         traces_rows=says(JVM.tracesRows),
+        stores_types=says(JVM.storesTypes),
         reads=tuple(reads),
         writes=tuple(writes),
         prints=says(JVM.prints),

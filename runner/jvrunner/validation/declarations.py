@@ -28,6 +28,7 @@ _FLAGS_OR_PROPERTIES = (
     JVM.needsEnd,
     JVM.needsSnapshot,
     JVM.tracesRows,
+    JVM.storesTypes,
     JVM.prints,
 )
 _PROPERTIES = (JVM.shares, JVM.modeFrom, JVM.addsUnless, JVM.destination, JVM.stateOf, JVM.stateDependsOn)

@@ -46,6 +46,8 @@ def _all_rows(source: "TableExtractor", folder: Folder) -> Iterator[Any]:
     files, drift = folder.files(), Drift(source)
     if not files:
         raise Failure(folder.absence())
+    # Where files differ in their types, joining them takes the text.
+    source.keeps_json = len(files) > 1 or not source.feeds_only_typed_targets()
 
     def read(file: File, chunks: Iterator[bytes]) -> Iterator[Any]:
         shown, values = folder.shown(file.name), partitions(folder, file.name)

@@ -1,0 +1,90 @@
+"""DuckDB parses only what a `Tabulator` would read alike, so the two passes change no row, line or rejection."""
+
+import random
+import tempfile
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from jvrunner import Rejection
+from jvrunner.formats.json_blocks import Block, blocks_of_lines
+from jvrunner.formats.json_passes import tabulated
+from jvrunner.formats.json_shapes import Shape
+from jvrunner.formats.tabulating import Tabulator
+from jvrunner.formats.unifying import unified
+from jvrunner.rows import as_written, json_lines, lines_of
+from project import chain
+from tables.blocks import source
+from tables.test_json_as_written import shape
+
+ODD = ["-0", "-0.0", "01", "1.", ".5", "1E+2", "NaN", "[1,]", "{}", "[]", '{"a":1,"a":2}', '{"a":1,"A":2}', '{"":1}']
+ODD += [r'"\ud83d"', r'"\u0000"', r'"\x41"', '"\t"', "9223372036854775808", "8999999999999999999", '"1"', "1.5"]
+
+
+def lines(rng, count):
+    """Mostly alike. Some have an odd value, a key more, or a character changed."""
+    shapes = {f"v{number}": shape(rng) for number in range(3)}
+    for number in range(count):
+        values = {key: write() for key, write in shapes.items() if rng.random() < 0.9}
+        if rng.random() < 0.01:
+            values[rng.choice([*shapes, "late"])] = rng.choice(ODD)
+        members = [f'"id": {number}', *(f'"{key}":{text}' for key, text in values.items())]
+        line = "{" + ",".join(rng.sample(members, len(members))) + "}"
+        if rng.random() < 0.05:
+            at = rng.randrange(len(line))
+            line = line[:at] + rng.choice(["", "\n", "\n\n", *' ,{}[]":\\']) + line[at + 1 :]
+        yield line
+
+
+def outcome(items, keeps_json):
+    schemas, rows, rejected = set(), [], []
+    for item in items:
+        if isinstance(item, Rejection):
+            rejected += zip(
+                lines_of(item.rows).to_pylist(), item.rows[0].to_pylist(), item.reason.to_pylist(), strict=True
+            )
+            continue
+        item.validate(full=True)
+        schemas.add(str(item.schema.remove_metadata()))
+        written = as_written(item) if keeps_json else item
+        rows += zip(
+            *(each.to_pylist() for each in (lines_of(item), json_lines(item), json_lines(written))), strict=True
+        )
+    return schemas, rows, sorted(rejected)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_two_passes_give_what_one_does(seed, monkeypatch):
+    monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 1000)
+    rng, keeps_json = random.Random(seed), seed % 3 > 0
+    blocks = list(blocks_of_lines("in", ["\n".join(lines(rng, 200)).encode()]))
+    expected = unified("in", (item for block in blocks for item in Tabulator().batches("in", block)))
+    assert outcome(tabulated("in", iter(blocks), keeps_json=keeps_json), keeps_json) == outcome(expected, keeps_json)
+
+
+def test_each_number_that_fits_is_parsed_to_the_nearest_float(tmp_path):
+    rng, numbers = random.Random(1), []
+    for _ in range(3000):
+        digits = str(rng.randrange(10 ** rng.randint(1, 18)))
+        point = rng.randint(1, len(digits))
+        number = f"{digits[:point]}.{digits[point:]}".removesuffix(".")
+        numbers.append(rng.choice(["", "-"]) + number + rng.choice(["", "", f"e{rng.randint(-120, 120)}"]))
+    floats = Shape(pa.struct({"v": pa.float64()}), frozenset())
+    block = Block.starting_at(0, "".join(f'{{"v":{number}}}\n' for number in numbers).encode(), len(numbers))
+    ((fitting, _),) = floats.split([block])
+    (tmp_path / "fitting").write_bytes(fitting.lines)
+    (expected,) = Tabulator().batches("in", fitting)
+    assert fitting.count > len(numbers) / 2
+    assert floats.parse(duckdb.connect(), tmp_path / "fitting") == {"v": expected["v"]}
+
+
+def test_a_late_record_changes_the_types_of_all_and_no_text_stays_behind(project, monkeypatch, tmp_path_factory):
+    monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 100)
+    monkeypatch.setattr(tempfile, "tempdir", str(folder := tmp_path_factory.mktemp("temporary")))
+    project.write("in.jsonl", '{"n": 1, "v": 1.10}\n' * 99 + '{"n": 2.5, "v": "x", "late": true}')
+    project.run(chain(source("in.jsonl"), 'jvm:ParquetLoader ; jvm:file "out.parquet"'))
+    expected = [{"n": 1, "v": "1.10", "late": None}] * 99 + [{"n": 2.5, "v": "x", "late": True}]
+    assert pq.read_table(project / "out.parquet").to_pylist() == expected
+    assert not list(folder.iterdir())
