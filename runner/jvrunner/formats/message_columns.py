@@ -27,7 +27,7 @@ def batches_of_messages(name: str, messages: Iterator[Any], tabulator: Tabulator
         while some := list(islice(alike, _MESSAGES_AT_ONCE)):
             if is_text:
                 lines = "".join(f"{_on_one_line(text)}\n" for text in some).encode(errors="backslashreplace")
-                yield from tabulator.batches(name, Block(lines, first, len(some)))
+                yield from tabulator.batches(name, Block.starting_at(first, lines, len(some)))
             else:
                 yield from _batches(name, some, first, tabulator)
             first += len(some)

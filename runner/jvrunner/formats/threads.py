@@ -8,6 +8,8 @@ from typing import TypeVar
 
 import pyarrow as pa
 
+__all__ = ["in_threads"]
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 

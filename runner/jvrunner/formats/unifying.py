@@ -48,7 +48,7 @@ class CommonTypes:
             raise Failure(f"{self._name} has over {MOST_COLUMNS:,} keys; name those that you want in jvm:columns")
 
     def schema(self) -> pa.Schema | None:
-        """None if there were only rejections. A column of only nulls gets no type, so that it fixes none in a target."""
+        """None if all was rejected. A column of only nulls gets no type, so that it fixes none in a target."""
         types = {key: kind for key, kind in self.types.items() if (key, kind) != (NO_KEY, pa.null())}
         if types:
             return pa.schema((key, _final(kind, (key,), self.extremes)) for key, kind in types.items())
