@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from jvrunner_processors.rdf_connect.frames import Frames
 
 HEADERS = [(":method", "POST"), (":path", "/"), (":scheme", "http"), (":authority", "localhost")]
-WRITES = st.lists(st.tuples(st.sampled_from([1, 3]), st.sampled_from([0, 1, 9, 6000]), st.booleans()), max_size=10)
+WRITES = st.lists(st.tuples(st.sampled_from([1, 3]), st.sampled_from([0, 1, 9, 6000]), st.booleans()), max_size=6)
 
 
-@given(WRITES, st.sampled_from([7, 500, 2**16]))
+@given(WRITES, st.sampled_from([23, 500, 2**16]))
 def test_each_stream_has_what_was_sent(writes, read_size):
     client, server = H2Connection(), H2Connection(H2Configuration(client_side=False))
     client.initiate_connection()

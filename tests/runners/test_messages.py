@@ -5,13 +5,17 @@ from decimal import Decimal
 
 import pyoxigraph as ox
 
-from probes import emit
+from probes import emit, script
 from project import chain, channel
 from rdf.feeds import events, publish, served
 from runners.acts import act, numbers, results, runners
 
 ECHO = act("js", "echo")
 QUADS = '<urn:a> <urn:b> "c\\n" <urn:g> .\n<urn:a> <urn:b> <urn:c> .\n'
+
+
+async def count_rows(self):
+    await self.get_writer().send(sum([batch.num_rows async for batch in self.get_reader()]))
 
 
 def test_ours_become_theirs(project):
@@ -62,9 +66,9 @@ def test_theirs_become_what_each_reader_takes(project):
         lines=[lines, "jvm:CSVFileInterpreter", table],
         json=[act("js", "say", text=[json.dumps(row) for row in rows]), "jvm:JsonInterpreter"],
         records=[act("js", "say", text=[json.dumps(row) for row in rows]), "jvm:RecordInterpreter"],
-        streamed=[act("js", "stream", text="<urn:a> <urn:b> 1 .", count=2), "jvm:RdfInterpreter"],
+        streamed=[act("js", "stream", text="<urn:a> <urn:b> 1 .", count=2), "jvm:RdfInterpreter", script(count_rows)],
     )
-    assert len(found.pop("streamed")) == 2 + 2 * 2**16
+    assert found.pop("streamed") == [2 + 2 * 2**16]
     assert found == dict.fromkeys(["text", "lines", "json", "records"], rows)
     assert project.collected() == [blank, blank]
     assert len({quad.subject for quad in ox.parse(path=project / "out.nt")}) == 2

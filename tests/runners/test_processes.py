@@ -12,7 +12,7 @@ from runners.acts import LANGUAGES, PYTHON, act, runners
 
 def test_what_they_say_joins_our_output_without_secrets(project):
     secret = 'ex:text [ jvm:parameter "WORD" ; jvm:secret true ]'
-    steps = "".join(f"<{language}> a {act(language, 'talk', secret)} ." for language in LANGUAGES)
+    steps = f"""<js> a {act("js", "talk", secret)} ; jvm:host "other" . <py> a {act("py", "talk", secret)} ."""
     project.pipeline(runners(f"PYTHONPATH=. {PYTHON} -m rdfc_runner") + steps)
     done = project.cli("pipeline.ttl", "-e", "WORD=hunter22")
     assert done.returncode == 0, done.stderr

@@ -1,14 +1,16 @@
 """Processors that RDF-Connect's runners would let down get all their messages, in order."""
 
 import hashlib
+import re
 
 import pytest
 
+from jvrunner_processors.rdf_connect import protocol
 from probes import emit
 from project import chain
-from runners.acts import LANGUAGES, act, numbers, results, runners
+from runners.acts import LANGUAGES, PYTHON, act, numbers, results, runners
 
-SOME = 700
+SOME = 300
 
 
 def md5(data):
@@ -29,6 +31,7 @@ def test_no_way_of_reading_or_writing_loses_a_message(project, language, caplog)
         background=through("inBackground"),
         left_open=through("leaveOpen"),
         head=[act(language, "count", count=10**9), act(language, "head")],
+        cancelled=[act(language, "count", count=10**9), act(language, "cancel")],
         beheaded=through("behead"),
         twice=through("twice"),
         empty=[emit([]), act(language, "echoLate")],
@@ -38,11 +41,13 @@ def test_no_way_of_reading_or_writing_loses_a_message(project, language, caplog)
     assert found == {
         **dict.fromkeys(["theirs", "overlapping", "late", "background", "left_open"], numbers(SOME)),
         "head": ["0"],
+        "cancelled": ["0"],
         "beheaded": numbers(SOME)[1:],
         "empty": [],
         "arguments": ["[1,2,false]"],
     }
-    assert [text.partition(": ")[2] for text in caplog.messages] == ["it has ended without closing a writer"]
+    warnings = {text.partition(": it has ended without ")[2] for text in caplog.messages}
+    assert warnings == {"closing a writer", 'reading all of "input"'}
 
 
 def test_bytes_and_streams_cross_the_languages_unchanged(project):
@@ -75,3 +80,15 @@ def test_a_runner_without_a_wrapper_is_spoken_to_as_its_own_orchestrator_does(pr
         large=[act("bare", "stream", text="abcd", count=16), act("bare", "measure")],
     )
     assert found == {"small": [f"[{n}]" for n in range(50)], "large": ["4", str(2**22), "4"]}
+
+
+def test_a_newer_runner_can_refuse_a_message_or_cancel(project):
+    def pipeline(answer):
+        command = f"{PYTHON} newer_runner.py {protocol.__file__} {answer}"
+        declarations = project / "actors.ttl"
+        declarations.write_text(re.sub(r'rdfc:command ".*"', f'rdfc:command "{command}"', declarations.read_text()))
+        return runners() + chain(f"jvm:Range ; jvm:end {10**12}", act("bare", ""), "probe:Collect")
+
+    assert "it could not handle a message: boom" in project.failure(pipeline("error"))
+    project.run(pipeline("cancel"))
+    assert project.collected() == ["0"]

@@ -25,7 +25,8 @@ def command_of(runner: Runner, socket: Path) -> list[str]:
 
 def environment_of(runner: Runner) -> dict[str, str]:
     environment = dict(os.environ)
-    folders = [folder / "node_modules/.bin" for folder in (runner.folder, *runner.folder.parents)]
+    above = dict.fromkeys([runner.folder, *runner.folder.parents, *runner.declared_in.parents])
+    folders = [folder / "node_modules/.bin" for folder in above]
     environment["PATH"] = os.pathsep.join([*map(str, filter(Path.is_dir, folders)), *os.get_exec_path()])
     if re.search(r"\bnpx\b", runner.command):
         environment |= {"npm_config_offline": "true", "npm_config_yes": "false"}
@@ -39,10 +40,10 @@ def is_wrapped(runner: Runner) -> bool:
     return runner.handles in (_JAVASCRIPT, _PYTHON)
 
 
-def introduction_of(instance: Instance, *, is_endless: bool) -> dict[str, str]:
+def introduction_of(instance: Instance, unwired: list[str], *, is_endless: bool) -> dict[str, str]:
     """What the runner is told of a processor. Where we have a wrapper, it is told to load that."""
     config, arguments = json.loads(instance.config), instance.arguments
-    details = {"iri": instance.iri, "config": config, "endless": is_endless}
+    details = {"iri": instance.iri, "config": config, "endless": is_endless, "unwired": unwired}
     if instance.runner.handles == _JAVASCRIPT:
         query = urlencode({"details": json.dumps(details)})
         config = {**config, "file": f"{(_WRAPPERS / 'wrapper.mjs').as_uri()}?{query}", "clazz": "Wrapper"}

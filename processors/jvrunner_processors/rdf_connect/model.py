@@ -22,6 +22,8 @@ class Runner:
     """A line for the shell, which lacks the address and the IRI."""
     folder: Path
     """Where the command runs: the pipeline's folder."""
+    declared_in: Path
+    """The folder of the file that declares it."""
     pipeline: str = field(repr=False)
     """The statements that it is sent, as Turtle, with variables filled in and a channel at each port in use."""
 

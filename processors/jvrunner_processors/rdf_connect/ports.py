@@ -1,6 +1,7 @@
 """The two ends of a channel that a runner has: an inlet takes messages to it, and an outlet brings them from it."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from jvrunner import Fatal
 from jvrunner_processors.rdf_connect.grpc import Call
 from jvrunner_processors.rdf_connect.protocol import Chunk, StreamControl, StreamPart, ToRunner
+from jvrunner_processors.rdf_connect.waiting import Waiting
 
 CHUNK_BYTES = 2**21
 _LARGEST_WHOLE_BYTES = 3 * 2**20
@@ -16,19 +18,8 @@ _LARGEST_WHOLE_BYTES = 3 * 2**20
 So no chunk is under 1 MiB either. Python's runner repeats for ever one that overtakes its own request for it.
 """
 _WINDOW_BYTES = 2**22
-
-
-class Waiting:
-    """State that tasks can wait for. Whatever changes it calls `notify`."""
-
-    def __init__(self) -> None:
-        self._changed = asyncio.Event()
-        self.notify = self._changed.set
-
-    async def until(self, condition: Callable[[], object]) -> None:
-        while not condition():
-            self._changed.clear()
-            await self._changed.wait()
+_WINDOW_SECONDS = 0.2
+"""A processor is sent about this much work ahead, so that what it has read is not far from what it has handled."""
 
 
 class Inlet(Waiting):
@@ -37,12 +28,12 @@ class Inlet(Waiting):
     def __init__(self, channel: str, tell: Callable[[Any], None], numbers: Iterator[int]) -> None:
         super().__init__()
         self._channel, self._tell, self._numbers = channel, tell, numbers
-        self.window = 1
+        self._window = self.largest_window = 1
         """How many messages may be under way."""
         self.is_closed = False
         self.is_cancelled = False
-        self.unprocessed: dict[int, int] = {}
-        """The size of each message that is under way, by its number."""
+        self.unprocessed: dict[int, tuple[int, float]] = {}
+        """The size of each message that is under way, and when it was sent, by its number."""
         self._bytes_under_way = 0
         self._parts: bytearray | None = None
         self._stream_number: int | None = None
@@ -53,10 +44,9 @@ class Inlet(Waiting):
             await self.write(data)
             await self.end_message()
             return
-        if not self._has_room():
-            await self.until(self._has_room)
         number = self._number(len(data))
         self._tell(ToRunner(message={"number": number, "channel": self._channel, "data": data}))
+        await self.until(self._has_room)
 
     async def write(self, data: bytes) -> None:
         if self._parts is None:
@@ -91,7 +81,10 @@ class Inlet(Waiting):
         self._tell(ToRunner(close={"channel": self._channel}))
 
     def on_processed(self, number: int) -> None:
-        self._bytes_under_way -= self.unprocessed.pop(number, 0)
+        size, sent_at = self.unprocessed.pop(number, (0, 0))
+        self._bytes_under_way -= size
+        step = 1 if time.monotonic() - sent_at < _WINDOW_SECONDS else -1
+        self._window = max(1, min(self._window + step, self.largest_window))
         if self._stream and number == self._stream_number:
             self._stream.end_input()  # It may have gone on without reading all of the message.
         self.notify()
@@ -106,11 +99,11 @@ class Inlet(Waiting):
             self.notify()
 
     def _has_room(self) -> bool:
-        return len(self.unprocessed) < self.window and self._bytes_under_way < _WINDOW_BYTES
+        return len(self.unprocessed) < self._window and self._bytes_under_way < _WINDOW_BYTES
 
     def _number(self, size: int) -> int:
         number = next(self._numbers) % 2**32
-        self.unprocessed[number] = size
+        self.unprocessed[number] = size, time.monotonic()
         self._bytes_under_way += size
         return number
 

@@ -2,11 +2,11 @@
 
 import asyncio
 import os
+import re
 import tempfile
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from jvrunner import Fatal, child_process, how_it_ended
 from jvrunner_processors.rdf_connect.console import Console
@@ -14,11 +14,12 @@ from jvrunner_processors.rdf_connect.grpc import Call, Connection
 from jvrunner_processors.rdf_connect.launching import PYTHON_WRAPPER, command_of, environment_of, is_wrapped
 from jvrunner_processors.rdf_connect.model import Runner
 from jvrunner_processors.rdf_connect.session import Member, Session
+from jvrunner_processors.rdf_connect.waiting import first_error, first_of
 
 _PATIENCE_VARIABLE, _PATIENCE_SECONDS = "JVRUNNER_CONNECT_SECONDS", 30
-_EXIT_SECONDS = 1.5
-_LONGEST_SOCKET_FOLDER = 60
-"""The path of a socket may have about 100 bytes."""
+_EXIT_SECONDS, _ORDERLY_EXIT_SECONDS = 1.5, 30
+_FIT_FOR_A_SOCKET = re.compile(r"[\w/.-]{1,60}", re.ASCII)
+"""A socket's path has at most about 100 bytes, and runners take it for a URL."""
 
 
 class RunnerProcess:
@@ -31,6 +32,7 @@ class RunnerProcess:
         self._runner = runner
         self._running: asyncio.Task[None] | None = None
         self._is_deserted = asyncio.Event()
+        self._is_dismissed = False
 
     @asynccontextmanager
     async def hosting(self, member: Member, mask: Callable[[str], str]) -> AsyncIterator[Session]:
@@ -44,24 +46,26 @@ class RunnerProcess:
             yield session
         except (Exception, asyncio.CancelledError):
             # The run is over, so the runner gets no chance to save progress that was never committed.
-            if not self._running.cancelling():
-                self._running.cancel()
+            self._kill()
             raise
         finally:
             member.has_left, member.is_abandoned = True, any(member.loose_ends()) and not member.is_finished
             if all(each.has_left for each in session.members.values()):
                 self._is_deserted.set()
                 await self._wait()
-        if session.failure:
-            raise Fatal(session.failure)
+        if failure := member.failure or session.failure:
+            raise Fatal(failure)
+
+    def _kill(self) -> None:
+        if self._running and not self._running.cancelling():
+            self._running.cancel()
 
     async def _wait(self) -> None:
         assert self._running
         try:
             await asyncio.wait([self._running])
         except asyncio.CancelledError:
-            if not self._running.cancelling():
-                self._running.cancel()
+            self._kill()
             await asyncio.wait([self._running])
             raise
 
@@ -78,8 +82,8 @@ class RunnerProcess:
                     await self._supervise(socket, calls)
                 finally:
                     server.close()
-        except* Exception as errors:
-            self._session.fail_all(f"{self._runner.name} could not be run: {errors.exceptions[0]}")
+        except Exception as error:
+            self._session.fail_all(f"{self._runner.name} could not be run: {first_error(error)}")
 
     async def _supervise(self, socket: Path, calls: asyncio.Queue[Call]) -> None:
         runner, pipe = self._runner, asyncio.subprocess.PIPE
@@ -107,18 +111,19 @@ class RunnerProcess:
         """How it has ended, or None if that was in good order."""
         session, patience = self._session, float(os.environ.get(_PATIENCE_VARIABLE) or _PATIENCE_SECONDS)
         try:
-            await asyncio.wait_for(first_of(child.wait(), session.until(lambda: session.call)), patience)
+            await asyncio.wait_for(first_of(_exit_of(child), session.until(lambda: session.call)), patience)
         except TimeoutError:
             return f"did not connect within {patience:g} s (set {_PATIENCE_VARIABLE} if it needs longer)"
-        await first_of(child.wait(), session.until(lambda: session.has_ended), self._dismiss(child))
+        await first_of(_exit_of(child), session.until(lambda: session.has_ended), self._dismiss(child))
+        has_finished = all(member.is_finished for member in session.members.values())
+        has_said_goodbye = bool(session.call and session.call.is_complete)
         with suppress(TimeoutError):
-            async with asyncio.timeout(_EXIT_SECONDS):
-                await child.wait()
+            async with asyncio.timeout(_ORDERLY_EXIT_SECONDS if has_finished or has_said_goodbye else _EXIT_SECONDS):
+                await _exit_of(child)
                 await session.until(lambda: session.has_ended or not session.call)
         if child.returncode:
             return how_it_ended(child.returncode)
-        was_dismissed = child.stdin and child.stdin.is_closing() and self._is_deserted.is_set()
-        if was_dismissed or (session.call and session.call.is_complete):
+        if self._is_dismissed or (session.call and session.call.is_complete):
             return None
         return "lost its connection" if child.returncode is None else how_it_ended(0)
 
@@ -126,9 +131,10 @@ class RunnerProcess:
         """Once no processor is needed, the wrappers are told to exit. Other runners end when their work is done."""
         await self._is_deserted.wait()
         if not (is_wrapped(self._runner) or any(each.is_abandoned for each in self._session.members.values())):
-            await child.wait()
+            await asyncio.Future()
         assert child.stdin
         child.stdin.close()
+        self._is_dismissed = True
 
     def _judge(self, how: str | None) -> None:
         session, name = self._session, self._runner.name
@@ -150,6 +156,13 @@ class RunnerProcess:
             self._session.fail_all(f"the command of {self._runner.name} must hand PYTHONPATH on to Python")
 
 
+async def _exit_of(child: asyncio.subprocess.Process) -> None:
+    """`wait` alone would also wait for any process that has inherited its output."""
+    while child.returncode is None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(child.wait(), 0.2)
+
+
 def _innocence(member: Member) -> tuple[bool, bool]:
     """A runner is likeliest to have died of the processor that was starting, or else of one that had a message."""
     return member.is_initialized, not any(inlet.unprocessed for inlet in member.inlets.values())
@@ -157,13 +170,4 @@ def _innocence(member: Member) -> tuple[bool, bool]:
 
 def _short_temporary_folder() -> str:
     folder = tempfile.gettempdir()
-    return folder if len(os.fsencode(folder)) <= _LONGEST_SOCKET_FOLDER else "/tmp"
-
-
-async def first_of(*work: Coroutine[Any, Any, object]) -> None:
-    """Returns or raises as soon as one of them does, and cancels the others."""
-    async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(each) for each in work]
-        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        for task in tasks:
-            task.cancel()
+    return folder if _FIT_FOR_A_SOCKET.fullmatch(folder) else "/tmp"

@@ -3,15 +3,16 @@
 import asyncio
 from dataclasses import dataclass
 
-from jvrunner import Fatal, Processor, Reader
+from jvrunner import BrokenChannel, Fatal, Processor, Reader
 from jvrunner_processors.rdf_connect.inputs import feed
-from jvrunner_processors.rdf_connect.launching import is_wrapped
+from jvrunner_processors.rdf_connect.launching import introduction_of, is_wrapped
 from jvrunner_processors.rdf_connect.model import Instance
 from jvrunner_processors.rdf_connect.outputs import Output
 from jvrunner_processors.rdf_connect.ports import Inlet, Outlet
-from jvrunner_processors.rdf_connect.process import RunnerProcess, first_of
+from jvrunner_processors.rdf_connect.process import RunnerProcess
 from jvrunner_processors.rdf_connect.session import Member, Session
 from jvrunner_processors.rdf_connect.transactions import Committing
+from jvrunner_processors.rdf_connect.waiting import first_error, first_of
 
 
 @dataclass
@@ -23,9 +24,16 @@ class ForeignProcessor(Processor):
     async def run(self) -> None:
         self._has_endless_input = any(reader.is_endless for reader in self.get_readers().values())
         self._is_endless_source = self.is_endless() and not self._has_endless_input
-        self._member = member = Member(self.get_name(), self.instance, is_endless=self._is_endless_source)
-        async with self.share(RunnerProcess, self.instance.runner).hosting(member, self.mask_secrets) as session:
-            await first_of(self._raise_failure(), self._work(session))
+        instance = self.instance
+        unwired = [channel for port, channel in instance.writers.items() if not self.get_writer(port).wired]
+        introduction = introduction_of(instance, unwired, is_endless=self._is_endless_source)
+        self._member = Member(self.get_name(), instance, introduction)
+        try:
+            async with self.share(RunnerProcess, instance.runner).hosting(self._member, self.mask_secrets) as session:
+                await first_of(self._raise_failure(), self._work(session))
+        except Exception as errors:
+            error = first_error(errors)
+            raise error if isinstance(error, Fatal | BrokenChannel) else Fatal(str(error)) from errors
 
     async def flush(self) -> None:
         """Before a commit, pass on what it has written. What it writes later waits for the next transaction."""
@@ -49,15 +57,21 @@ class ForeignProcessor(Processor):
                 feeding.cancel()
             else:
                 for outlet, output in outputs.items():
-                    group.create_task(_forward(outlet, output))
+                    group.create_task(self._forward(outlet, output))
+
+    async def _forward(self, outlet: Outlet, output: Output) -> None:
+        if output.writer.wired:
+            await _pass_on(outlet, output)
+        else:  # Nothing needs it to close this one.
+            await first_of(_pass_on(outlet, output), self._member.finished())
 
     async def _feed_until_finished(self) -> None:
-        await first_of(self._feed_all(), self._member.until(lambda: self._member.is_finished))
+        await first_of(self._feed_all(), self._member.finished())
         for reader in self.get_readers().values():
             reader.close()
         self._resume()
         if is_wrapped(self.instance.runner):
-            await self._member.until(lambda: self._member.is_finished)
+            await self._member.finished()
 
     async def _feed_all(self) -> None:
         async with asyncio.TaskGroup() as group:
@@ -82,7 +96,7 @@ class ForeignProcessor(Processor):
                 outlet.resume()
 
 
-async def _forward(outlet: Outlet, output: Output) -> None:
+async def _pass_on(outlet: Outlet, output: Output) -> None:
     async for arrival in outlet:
         if isinstance(arrival, list):
             await output.send(arrival)

@@ -9,10 +9,11 @@ from typing import Any
 from jvrunner import quoted
 from jvrunner_processors.rdf_connect.console import Console
 from jvrunner_processors.rdf_connect.grpc import Call
-from jvrunner_processors.rdf_connect.launching import introduction_of, is_wrapped
+from jvrunner_processors.rdf_connect.launching import is_wrapped
 from jvrunner_processors.rdf_connect.model import Instance, Runner
-from jvrunner_processors.rdf_connect.ports import Inlet, Outlet, Waiting
+from jvrunner_processors.rdf_connect.ports import Inlet, Outlet
 from jvrunner_processors.rdf_connect.protocol import Empty, FromRunner, Log, StreamControl, StreamPart, ToRunner
+from jvrunner_processors.rdf_connect.waiting import Waiting
 
 _REPORT = b"\0jvrunner "
 """Begins a line of the log that is a wrapper's report to us."""
@@ -22,9 +23,9 @@ _WRAPPED_WINDOW = 256
 class Member(Waiting):
     """A processor in a runner."""
 
-    def __init__(self, name: str, instance: Instance, *, is_endless: bool) -> None:
+    def __init__(self, name: str, instance: Instance, introduction: dict[str, str]) -> None:
         super().__init__()
-        self.name, self.instance, self.is_endless = name, instance, is_endless
+        self.name, self.instance, self.introduction = name, instance, introduction
         self.inlets: dict[str, Inlet] = {}
         self.outlets: dict[str, Outlet] = {}
         self.is_initialized = self.is_finished = self.has_left = False
@@ -32,10 +33,19 @@ class Member(Waiting):
         """Whether we have stopped listening before it was finished."""
         self.failure = ""
 
+    async def initialized(self) -> None:
+        await self.until(lambda: self.is_initialized)
+
+    async def finished(self) -> None:
+        await self.until(lambda: self.is_finished)
+
+    def unread(self) -> list[str]:
+        return [port for port, inlet in self.inlets.items() if not (inlet.is_closed or inlet.is_cancelled)]
+
     def loose_ends(self) -> Iterator[str]:
         if not self.is_initialized:
             yield "it was initialized"
-        if unread := [port for port, inlet in self.inlets.items() if not (inlet.is_closed or inlet.is_cancelled)]:
+        if unread := self.unread():
             yield f"it had read all of {quoted(unread)}"
         if unclosed := [port for port, outlet in self.outlets.items() if not outlet.is_closed]:
             yield f"it had closed {quoted(unclosed)}"
@@ -112,8 +122,8 @@ class Session(Waiting):
         self._tell(ToRunner(pipeline=self._runner.pipeline))
         # One by one, so that it is known which of them a runner dies of.
         for member in self.members.values():
-            self._tell(ToRunner(processor=introduction_of(member.instance, is_endless=member.is_endless)))
-            await member.until(lambda: member.is_initialized)  # noqa: B023 (it is done before the loop goes on)
+            self._tell(ToRunner(processor=member.introduction))
+            await member.initialized()
         self._tell(ToRunner(start={}))
         self.has_started = True
         self.notify()
@@ -171,11 +181,15 @@ class Session(Waiting):
         member = self.members[report["iri"]]
         if report["event"] == "loaded":
             for inlet in member.inlets.values():
-                inlet.window = _WRAPPED_WINDOW
+                inlet.largest_window = _WRAPPED_WINDOW
         elif report["event"] == "warning":
             self._console.log(member.name, "warn", report["text"])
+        elif report["event"] == "cancelled":
+            self._readers[report["text"]][1].on_cancelled()
         elif report["event"] == "failed":
             self.fail(member, report["text"])
         elif report["event"] == "finished":
+            if unread := member.unread():
+                self._console.log(member.name, "warn", f"it has ended without reading all of {quoted(unread)}")
             member.is_finished = True
             member.notify()

@@ -7,7 +7,8 @@ from itertools import groupby
 
 from jvrunner import Fatal, Processor, TransactionFailed, counted
 from jvrunner_processors.rdf_connect.outputs import Output, as_text, whole
-from jvrunner_processors.rdf_connect.ports import Outlet, Waiting
+from jvrunner_processors.rdf_connect.ports import Outlet
+from jvrunner_processors.rdf_connect.waiting import Waiting
 
 _GATHERING_SECONDS = 0.2
 _RETRY_SECONDS = 1

@@ -42,7 +42,7 @@ from jvrunner.diagnostics import InvalidPipeline
 @click.option("--full-refresh", is_flag=True, help="Drop the sources' state, and replace the rows that they stored.")
 @click.option("--log-format", type=click.Choice(["text", "json"]), default="text", help="json is an object a line.")
 @click.option("--quiet", "-q", is_flag=True, help="Report only errors and rejected rows.")
-@click.option("--debug", "-d", is_flag=True, help="Show tracebacks.")
+@click.option("--debug", "-d", is_flag=True, help="Show tracebacks, and what is logged for debugging.")
 @click.option(
     "--debug-granularity", "-dg", type=click.Choice(ROWS_SHOWN), help="Show 0, 10 or all rows of each output."
 )

@@ -101,7 +101,7 @@ class _Notices(logging.Handler):
     def __init__(self, terminal: Terminal, secrets: Secrets) -> None:
         super().__init__()
         self._terminal, self._secrets = terminal, secrets
-        logging.getLogger("jvrunner").setLevel(logging.INFO)
+        logging.getLogger("jvrunner").setLevel(logging.DEBUG if terminal.debug else logging.INFO)
 
     def emit(self, record: logging.LogRecord) -> None:
         tell = self._terminal.trouble if record.levelno >= logging.WARNING else self._terminal.note

@@ -1,7 +1,9 @@
 """Calls a host in another process, however that was started, and notices when it dies or freezes."""
 
 import asyncio
+import logging
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from dataclasses import replace
@@ -20,6 +22,9 @@ SILENCE_SECONDS = 10.0
 _HEARTBEAT_SECONDS = 0.25
 _START_SECONDS = 60.0
 _CLOSE_SECONDS = 10.0
+_MOST_NOTICES = 100_000
+
+_log = logging.getLogger("jvrunner")
 
 
 class HostLost(Exception):
@@ -36,6 +41,20 @@ class Connection(Protocol):
         """End the process, and return once it has."""
 
 
+class _Notices(logging.Handler):
+    """Keeps what a host logs for the next heartbeat."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._kept: deque[tuple[int, str]] = deque(maxlen=_MOST_NOTICES)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._kept.append((record.levelno, self.format(record)))
+
+    def take(self) -> list[tuple[int, str]]:
+        return [self._kept.popleft() for _ in range(len(self._kept))]
+
+
 class ServedHost:
     """A host on its own event loop, which other threads call."""
 
@@ -43,15 +62,17 @@ class ServedHost:
         async def create() -> Host:
             return Host(name, plan, settings)
 
-        self._loop = loop
+        self._loop, self._notices = loop, _Notices()
+        _log.addHandler(self._notices)
+        _log.setLevel(settings.log_level)
         self._host = asyncio.run_coroutine_threadsafe(create(), loop).result()
 
     def submit(self, method: str, *arguments: object) -> Future[Any]:
-        if method != "tallies":
+        if method != "heartbeat":
             return asyncio.run_coroutine_threadsafe(getattr(self._host, method)(*arguments), self._loop)
         # Answered off the loop, so that a processor that keeps it busy is not taken for dead.
         answer: Future[Any] = Future()
-        answer.set_result(self._host.tallies())
+        answer.set_result((self._host.tallies(), self._notices.take()))
         return answer
 
 
@@ -78,10 +99,10 @@ class RemoteHost:
         try:
             async with asyncio.timeout(_CLOSE_SECONDS):
                 failure = await self.call(Host.close)
-                self._tallies = await self._call("tallies")
+                await self._heartbeat()
         except RunFailed as lost:
-            failure = failure or lost
-        except TimeoutError:
+            failure = lost
+        except (TimeoutError, HostLost):
             pass
         self._watching.cancel()
         for tally in self._tallies.values():
@@ -103,6 +124,12 @@ class RemoteHost:
         finally:
             call.cancel()
 
+    async def _heartbeat(self) -> None:
+        self._tallies, notices = await self._connection.call("heartbeat")
+        self._heard = time.monotonic()
+        for level, text in notices:
+            _log.log(level, "%s", text)
+
     async def _watch(self) -> str:
         """Returns how the host was lost.
 
@@ -110,7 +137,7 @@ class RemoteHost:
         """
         patience = _START_SECONDS
         while True:
-            asking = asyncio.ensure_future(self._connection.call("tallies"))
+            asking = asyncio.ensure_future(self._heartbeat())
             try:
                 for _ in range(int(patience / _HEARTBEAT_SECONDS)):
                     await asyncio.sleep(_HEARTBEAT_SECONDS)
@@ -118,8 +145,8 @@ class RemoteHost:
                         break
                 else:
                     return f"gave no sign of life for {patience:g} seconds"
-                self._tallies, patience = asking.result(), SILENCE_SECONDS
-                self._heard = time.monotonic()
+                asking.result()
+                patience = SILENCE_SECONDS
             except HostLost as lost:
                 return str(lost)
             finally:

@@ -1,5 +1,6 @@
 """What holds for a whole run, on every host."""
 
+import logging
 import secrets
 import time
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ class Settings:
     """Whether to time the processors, for the live view."""
     address: str = "127.0.0.1"
     """Where a host listens for its channels."""
+    log_level: int = field(default_factory=logging.getLogger("jvrunner").getEffectiveLevel)
     started: float = field(default_factory=time.time)
     name: str = field(default_factory=lambda: f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}")
     token: str = field(default_factory=secrets.token_urlsafe, repr=False)

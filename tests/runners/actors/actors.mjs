@@ -88,6 +88,12 @@ const transformers = {
       break;
     }
   },
+  async cancel({ input, output }) {
+    for await (const message of input.strings()) {
+      await output.string(message);
+      await input.cancel();
+    }
+  },
   async behead({ input, output }) {
     for await (const _ of input.strings()) break;
     for await (const message of input.strings()) await output.string(message);

@@ -90,6 +90,8 @@ class Transformers:
             await self.output.string(message)
             break
 
+    cancel = head  # Python's runner has no such thing.
+
     async def behead(self):
         async for _ in self.input.strings():
             break

@@ -9,7 +9,7 @@ from jvrunner_processors.rdf_connect.reading.arguments import Arguments
 from jvrunner_processors.rdf_connect.reading.assigning import Assignment
 from jvrunner_processors.rdf_connect.reading.definitions import Definitions
 from jvrunner_processors.rdf_connect.reading.sending import pipeline_text
-from jvrunner_processors.rdf_connect.reading.vocabulary import escaped_iri
+from jvrunner_processors.rdf_connect.reading.vocabulary import RDFC, escaped_iri
 from jvrunner_processors.rdf_connect.reading.wiring import READING, WRITING, Wiring
 
 
@@ -45,7 +45,13 @@ def make_instances(definitions: Definitions, catalog: Catalog) -> None:
         readers, writers = (wiring.ports[side][node].by_name.values() for side in (READING, WRITING))
         description.arguments[node]["instance"] = Instance(
             runner=Runner(
-                str(runner), description.show(runner), str(language), assignment.command(runner), folder, text
+                iri=str(runner),
+                name=description.show(runner),
+                handles=str(language),
+                command=assignment.command(runner),
+                folder=folder,
+                declared_in=description.origin(runner, RDFC.handlesSubjectsOf).folder,
+                pipeline=text,
             ),
             iri=iris[node],
             config=config.as_json(str(kind)),

@@ -5,15 +5,17 @@ nobody listens yet. This reports to jvrunner through the log, and keeps the runn
 """
 
 import asyncio
+import gc
 import importlib
 import json
 import logging
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
+from weakref import WeakSet
 
 import rdfc_runner
 from rdfc_runner.types import AttrDict
@@ -24,6 +26,8 @@ _RDFC = "https://w3id.org/rdf-connect#"
 _LOG = logging.getLogger("rdfc")
 _HANDLERS = list(_LOG.handlers)
 _one_write_at_a_time = asyncio.Lock()
+_dismissed = asyncio.Event()
+"""Set when jvrunner has no more use for the runner."""
 _current: ContextVar["Wrapper"] = ContextVar("processor")
 
 
@@ -32,46 +36,37 @@ class Wrapper:
         self._details = json.loads(given.pop("details"))
         self._ports = {key: _Reader(port) if key.startswith("Reader") else port for key, port in given.items()}
         self._readers = [port for port in self._ports.values() if isinstance(port, _Reader)]
-        self._unclosed = {port.uri: port for key, port in given.items() if key.startswith("Writer")}
+        writers = [port for key, port in given.items() if key.startswith("Writer")]
+        self._unclosed = {port.uri: port for port in writers if port.uri not in self._details["unwired"]}
         self._has_started = asyncio.Event()
-        self._tasks: set[asyncio.Task[Any]] = set()
-        """Those that the processor has started, and that are running or have failed."""
+        self.tasks: WeakSet[asyncio.Task[Any]] = WeakSet()
+        """Those that the processor has started."""
         for port in given.values():
             port.notify_orchestrator = self._in_turn(port.notify_orchestrator)
-        self._dismissed = _prepare_process()
         self._report("loaded")
 
     async def init(self) -> None:
         config, arguments = self._details["config"], self._details["arguments"]
-
-        async def load() -> None:
-            self._kind = getattr(importlib.import_module(config["module_path"]), config["clazz"])
-
-        async def init() -> None:
-            self._processor = self._kind(
-                AttrDict({key: self._resolved(each) for key, each in arguments.items() if key[0] != "@"})
-            )
+        async with self._phase("while loading"):
+            _prepare_process()
+            kind = getattr(importlib.import_module(config["module_path"]), config["clazz"])
+        async with self._phase("in init"):
+            given = {key: self._resolved(value) for key, value in arguments.items() if not key.startswith("@")}
+            self._processor = kind(AttrDict(given))
             await self._processor.init()
 
-        await self._phase("while loading", load)
-        await self._phase("in init", init)
-
     async def transform(self) -> None:
-        self._transforming = asyncio.create_task(self._phase("in transform", lambda: self._processor.transform()))
+        # Apart, since the runner would wait for it even after it is dismissed.
+        self._transforming = asyncio.create_task(self._transform())
 
     async def produce(self) -> None:
         self._has_started.set()
         working = asyncio.create_task(self._work())
-        await self._dismissed.wait()
+        await _dismissed.wait()
         working.cancel()
 
-    def track(self, task: asyncio.Task[Any]) -> None:
-        def forget(task: asyncio.Task[Any]) -> None:
-            if task.cancelled() or not task.exception():
-                self._tasks.discard(task)
-
-        self._tasks.add(task)
-        task.add_done_callback(forget)
+    def fail(self, when: str, error: BaseException) -> None:
+        self._report("failed", f"{when}: {_described(error)}")
 
     def _report(self, event: str, text: str = "") -> None:
         line = json.dumps({"iri": self._details["iri"], "event": event, "text": text})
@@ -79,10 +74,16 @@ class Wrapper:
         for handler in _HANDLERS:
             handler.emit(logging.makeLogRecord({"name": "rdfc", "levelname": "ERROR", "msg": f"\0jvrunner {line}"}))
 
+    async def _transform(self) -> None:
+        async with self._phase("in transform"):
+            await self._processor.transform()
+
     async def _work(self) -> None:
-        await self._phase("in produce", lambda: self._processor.produce())
+        async with self._phase("in produce"):
+            await self._processor.produce()
         await self._transforming
-        await self._phase("in a task", self._await_tasks)
+        async with self._phase("in a task"):
+            await self._await_tasks()
         for writer in list(self._unclosed.values()):
             self._report("warning", "it has ended without closing a writer")
             await writer.close()
@@ -91,21 +92,23 @@ class Wrapper:
     async def _await_tasks(self) -> None:
         """It may have left its work to tasks, or have forgotten to close a writer."""
         while self._unclosed or not all(reader.has_ended for reader in self._readers):
-            if any(not task.done() for task in self._tasks) or (self._details["endless"] and self._unclosed):
-                await asyncio.sleep(0.01)
-                continue
-            for task in self._tasks:
-                await task
-            return
+            if all(task.done() for task in self.tasks) and not (self._details["endless"] and self._unclosed):
+                gc.collect()  # A task that has failed is to blame only if the processor still has it.
+                for task in list(self.tasks):
+                    if not task.cancelled():
+                        task.result()
+                return
+            await asyncio.sleep(0.01)
 
-    async def _phase(self, when: str, work: Callable[[], Awaitable[None]]) -> None:
+    @asynccontextmanager
+    async def _phase(self, when: str) -> AsyncIterator[None]:
         token = _current.set(self)
         try:
-            await work()
+            yield
         except BaseException as error:
-            if self._dismissed.is_set():
+            if _dismissed.is_set():
                 raise
-            self._report("failed", f"{when}: {_described(error)}")
+            self.fail(when, error)
             await asyncio.Future()
         _current.reset(token)
 
@@ -239,30 +242,37 @@ async def _as_string(message: _Message) -> str:
 
 
 @cache
-def _prepare_process() -> asyncio.Event:
-    """Returns what is set when jvrunner has no more use for the runner."""
-    loop, dismissed = asyncio.get_running_loop(), asyncio.Event()
+def _prepare_process() -> None:
+    loop = asyncio.get_running_loop()
 
     def dismiss() -> None:
         loop.remove_reader(0)
-        dismissed.set()
+        _dismissed.set()
 
     loop.add_reader(0, dismiss)
     loop.set_task_factory(_tracked_task)
+    loop.set_exception_handler(_on_unhandled)
     # The runner would send several lines of log for each message, which takes as long as the message.
     _LOG.addFilter(lambda record: record.levelno > logging.DEBUG)
-    return dismissed
 
 
 def _tracked_task(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> asyncio.Task[Any]:
     task = asyncio.Task(work, loop=loop, **options)
     if wrapper := _current.get(None):
-        wrapper.track(task)
+        wrapper.tasks.add(task)
     return task
+
+
+def _on_unhandled(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    wrapper = _current.get(None)
+    if wrapper and isinstance(context.get("future"), asyncio.Task) and not _dismissed.is_set():
+        wrapper.fail("in a task", context["exception"])
+    else:
+        loop.default_exception_handler(context)
 
 
 def _described(error: BaseException) -> str:
     """The error, and then the processor's part of its traceback."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
-    own = [frame for frame in frames if "importlib" not in frame.filename]
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if frame.filename != __file__ and "importlib" not in frame.filename]
     return "".join([*traceback.format_exception_only(error), *traceback.format_list(own)]).rstrip()

@@ -6,11 +6,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 
-const { iri, config, endless } = JSON.parse(new URL(import.meta.url).searchParams.get("details"));
+const { iri, config, endless, unwired } = JSON.parse(new URL(import.meta.url).searchParams.get("details"));
 
 // How far a writer may be ahead of jvrunner. An endless source is never ahead, so that a failure costs it little.
 const MESSAGES_AHEAD = endless ? 0 : 128;
 const BYTES_AHEAD = 2 ** 22;
+const POLLS_UNTIL_WARNING = 1000;
 const never = new Promise(() => {});
 
 export class Wrapper {
@@ -51,17 +52,26 @@ export class Wrapper {
   async produce() {
     await this.#phase("in produce", () => this.#processor.produce());
     await this.#transforming;
-    // It may have left its work to callbacks, or have forgotten to close a writer.
-    const isReading = () => this.#readers.some((reader) => reader.loops > 0);
-    const isWriting = () => this.#writers.some((writer) => writer.pending > 0);
-    const isDone = () => this.#readers.every((reader) => reader.isDone()) && this.#writers.every((w) => w.isClosed);
-    while (!isDone() && (isReading() || isWriting() || hasCallbacks())) await sleep(10, null, { ref: false });
-    for (const writer of this.#writers.filter((each) => !each.isClosed)) {
+    await this.#awaitCallbacks();
+    for (const writer of this.#writers.filter((each) => !each.isDone())) {
       this.#report("warning", "it has ended without closing a writer");
       await writer.close();
     }
     this.#report("finished");
     await never;
+  }
+
+  // It may have left its work to callbacks, or have forgotten to close a writer.
+  async #awaitCallbacks() {
+    const ports = [...this.#readers, ...this.#writers];
+    for (let polls = 0; !ports.every((port) => port.isDone()); polls++) {
+      if (ports.some((port) => port.isBusy())) polls = 0;
+      else if (!hasCallbacks()) return;
+      if (polls === POLLS_UNTIL_WARNING && !endless) {
+        this.#report("warning", "it has returned with a channel left open, so the run waits for its callbacks");
+      }
+      await sleep(10, null, { ref: false });
+    }
   }
 
   async #phase(when, work) {
@@ -80,10 +90,10 @@ export class Wrapper {
   #withOurPorts(value, seen) {
     if (seen.has(value)) return seen.get(value);
     if (typeof value?.anys === "function") {
-      this.#readers.push(new Reader(value));
-      seen.set(value, overlaid(value, this.#readers.at(-1), ["strings", "buffers", "streams", "anys"]));
+      this.#readers.push(new Reader(value, () => this.#report("cancelled", value.uri)));
+      seen.set(value, overlaid(value, this.#readers.at(-1), ["strings", "buffers", "streams", "anys", "cancel"]));
     } else if (typeof value?.any === "function") {
-      this.#writers.push(new Writer(value));
+      this.#writers.push(new Writer(value, (work) => this.#phase("in a stream", work)));
       seen.set(value, overlaid(value, this.#writers.at(-1), ["string", "buffer", "stream", "any", "close"]));
     } else if (Array.isArray(value) || value?.constructor === Object) {
       seen.set(value, value);
@@ -95,21 +105,33 @@ export class Wrapper {
 
 // It listens from the start, and each loop goes on where the last one was left.
 class Reader {
-  loops = 0;
   #reader;
+  #onCancel;
   #idle;
+  #loops = 0;
   #wasRead = false;
+  #isCancelled = false;
 
-  constructor(reader) {
+  constructor(reader, onCancel) {
     this.#reader = reader;
+    this.#onCancel = onCancel;
     this.#idle = this.#listen();
   }
 
-  isDone = () => this.#wasRead && this.loops === 0;
+  isBusy = () => this.#loops > 0;
+  isDone = () => this.#isCancelled || (this.#wasRead && !this.isBusy());
+
   anys = () => this.#loop((message) => message);
   streams = () => this.#loop((message) => message.stream ?? once(message.buffer));
   buffers = () => this.#loop((message) => message.buffer ?? whole(message.stream));
   strings = () => this.#loop(async (message) => decoder.decode(message.buffer ?? (await whole(message.stream))));
+
+  // The runner's own way to say this could not be told from the close of the channel's writer.
+  cancel = async () => {
+    this.#isCancelled = true;
+    this.#onCancel();
+    this.#reader.close();
+  };
 
   #listen() {
     return this.#reader.anys()[Symbol.asyncIterator]();
@@ -123,12 +145,16 @@ class Reader {
 
   async *#read(messages, convert) {
     this.#wasRead = true;
-    this.loops++;
+    this.#loops++;
     try {
-      for (let next = await messages.next(); !next.done; next = await messages.next()) yield convert(next.value);
+      while (!this.#isCancelled) {
+        const { done, value } = await messages.next();
+        if (done) return;
+        yield convert(value);
+      }
     } finally {
       // A message counts as processed once every loop has taken it, so one that is left must not hold up the others.
-      if (--this.loops > 0) drain(messages);
+      if (--this.#loops > 0) drain(messages);
       else this.#idle = messages;
     }
   }
@@ -136,18 +162,24 @@ class Reader {
 
 // It does not wait for each message to arrive before it takes the next.
 class Writer {
-  isClosed = false;
-  pending = 0;
   #writer;
+  #failOnError;
+  #isClosed = false;
+  #pending = 0;
   #bytes = 0;
   #last;
 
-  constructor(writer) {
+  constructor(writer, failOnError) {
     this.#writer = writer;
+    this.#failOnError = failOnError;
   }
 
-  string = (text) => this.#send(encoder.encode(text));
-  buffer = (data) => this.#send(Buffer.from(data));
+  isBusy = () => this.#pending > 0;
+  isDone = () => this.#isClosed || (unwired.includes(this.#writer.uri) && !this.isBusy());
+
+  string = async (text) => this.#sent(text.length, this.#writer.string(text));
+  // A copy, since the processor may reuse it before it has left.
+  buffer = async (data) => this.#sent(data.length, this.#writer.buffer(Buffer.from(data)));
 
   any = async (message) => {
     if ("stream" in message) await this.stream(message.stream);
@@ -156,34 +188,31 @@ class Writer {
   };
 
   stream = async (chunks, transform) => {
-    this.pending++;
-    try {
-      // A stream has a call of its own, and would overtake them.
-      await this.#last;
-      await this.#writer.stream(chunks, transform);
-    } finally {
-      this.pending--;
-    }
+    this.#pending++;
+    // It has a call of its own, and would overtake the messages before it.
+    await this.#last;
+    // Half a message cannot be taken back.
+    await this.#failOnError(() => this.#writer.stream(chunks, transform));
+    this.#pending--;
   };
 
   close = async () => {
-    this.isClosed = true;
+    this.#isClosed = true;
     await this.#last;
     await this.#writer.close();
   };
 
-  async #send(data) {
-    this.pending++;
-    this.#bytes += data.length;
-    this.#last = this.#writer.buffer(data).then(() => {
-      this.pending--;
-      this.#bytes -= data.length;
+  async #sent(size, arrival) {
+    this.#pending++;
+    this.#bytes += size;
+    this.#last = arrival.then(() => {
+      this.#pending--;
+      this.#bytes -= size;
     });
-    if (this.pending > MESSAGES_AHEAD || this.#bytes > BYTES_AHEAD) await this.#last;
+    if (this.#pending > MESSAGES_AHEAD || this.#bytes > BYTES_AHEAD) await this.#last;
   }
 }
 
-const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
 // The runner's port, with some methods of ours.
