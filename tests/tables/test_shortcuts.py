@@ -13,7 +13,7 @@ from jvrunner.formats.text import decoded, text_of
 from jvrunner.formats.threads import in_threads
 from jvrunner.rows import lines_of
 from jvrunner.schema import Base, Numeric
-from jvrunner.values.cells import CellReader, Spelling
+from jvrunner.values.cells import NULL_VALUES, CellReader, Spelling
 
 
 def test_utf8_that_is_kept_is_what_decoding_gives():
@@ -95,6 +95,21 @@ def test_numbers_read_by_their_forms_are_those_read_one_by_one(monkeypatch, base
     by_forms = read(batches)
     monkeypatch.setattr("jvrunner.values.notation.like_examples", lambda *_: None)
     assert by_forms == read(batches)
+
+
+@pytest.mark.parametrize(
+    ("base", "plain"),
+    [(Base.INTEGER, "12"), (Base.DECIMAL, "1.5"), (Numeric(9, 2), "1.5"), (Base.TIMESTAMP, "2024-01-31T10:00:00")],
+)
+def test_a_batch_that_is_cast_unseen_is_read_as_if_it_were_looked_at(base, plain):
+    def read(odd, nulls):
+        reader = CellReader(base, "", Spelling(nulls))
+        reader.read(pa.array([plain]))
+        return reader.read(pa.array([plain, odd]))
+
+    marked = [plain[:at] + mark + plain[at:] for mark in "+_x ftz\t" for at in (0, 1, len(plain))]
+    for odd in [*NULL_VALUES, "nan", "inf", "-Infinity", "0x1", "1e3", "1e999", "1,0", *marked]:
+        assert read(odd, None) == read(odd, NULL_VALUES), odd
 
 
 def test_a_column_of_many_spellings_gives_the_instants_that_were_written():

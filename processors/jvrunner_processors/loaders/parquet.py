@@ -72,6 +72,7 @@ class ParquetFile(StagedFile):
                 self._packer = GzipFile("", "wb", compresslevel=6, fileobj=self.stream, mtime=0)
             self._writer = parquet_writer(self._packer or self.stream, group.schema)
         self._writer.write_table(group)
+        self.flush_early()
         self.count += group.num_rows
 
     def finish(self) -> None:

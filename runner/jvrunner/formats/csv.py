@@ -136,7 +136,11 @@ class _Parser:
             parts.append(self._records.prepared(utf8_of(piece)))
             fresh += len(parts[-1])
             if fresh >= max(_BLOCK_BYTES, min(self._width, 2048) * _BLOCK_BYTES_PER_COLUMN, len(parts[0]) // 2):
-                parts, fresh = [(yield from self._cut(b"".join(parts), final=False))], 0
+                # Joining only whole lines spares a second copy, to cut off the last.
+                last = parts.pop()
+                end = last.rfind(b"\n") + 1 or len(last)
+                rest = yield from self._cut(b"".join([*parts, memoryview(last)[:end]]), final=False)
+                parts, fresh = [rest + last[end:]], 0
         if rest := b"".join(parts):
             yield from self._cut(rest if rest.endswith((b"\n", b"\r")) else rest + b"\n", final=True)
 

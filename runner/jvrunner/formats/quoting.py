@@ -41,8 +41,10 @@ class Quoting:
         end = len(text) if final else _end_of_last_line(text, len(text.removesuffix(b"\r")))
         if not self._quote or text.find(self._quote, 0, end) < 0:
             return text[:end], text[end:]
-        parts: list[bytes | memoryview] = []
         position, sound = 0, self._paired_length(text, end) or self._sound_length(text, 0, end)
+        if sound == end:
+            return text[:end], text[end:]
+        parts: list[bytes | memoryview] = []
         while True:
             parts.append(memoryview(text)[position : position + sound])
             mended, position, is_done = self._mend(text, position + sound, end, final)

@@ -51,6 +51,8 @@ class CellReader:
         self._nulls = [(null, null.encode()) for null in nulls]
         self._may_be_empty = False
         """Empty cells leave no bytes to tell by, so they are looked for only once a cast has failed."""
+        self._is_plain = False
+        """Whether the last batch had only values. The next is then cast unseen, and that fails on any usual null."""
         self._null_bytes = "".join(nulls).encode()
 
     @cached_property
@@ -65,14 +67,15 @@ class CellReader:
         if self._base == Base.TEXT:
             return _trimmed(cells) if self._spelling.trim_text else cells, None
         data = bytes_of(cells)
-        foreign = data.translate(None, self.parser.alphabet)
+        foreign = b"" if self._is_plain else data.translate(None, self.parser.alphabet)
         if not foreign.translate(None, self._null_bytes) and not ambiguity.is_unsettled:
             values = self.parser.quickly(self._without_nulls(cells, data, foreign), data)
-            if values is None and not self._may_be_empty:
-                self._may_be_empty = True
-                return self.read(cells)
             if values is not None:
+                self._is_plain = not (foreign or self._may_be_empty) and self._spelling.null_values is None
                 return values, None
+            if not self._may_be_empty:
+                self._may_be_empty, self._is_plain = True, False
+                return self.read(cells)
         return self._read_distinct(cells) if self._repeats else self._read_each(cells)
 
     def _read_distinct(self, cells: pa.Array) -> tuple[pa.Array, pa.Array | None]:

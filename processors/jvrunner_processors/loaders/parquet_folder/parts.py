@@ -19,7 +19,7 @@ from jvrunner.rows import as_type
 
 _ROW_GROUP_BYTES = 2**24
 _ROW_GROUP_BYTES_PER_COLUMN = 2**16
-_DICTIONARY_BYTES = 2**18
+_DICTIONARY_BYTES = 2**17
 """A column with more distinct values than fit is written plainly. Trying on costs more than all other encoding."""
 
 

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,6 +21,7 @@ from jvrunner.engine.failures import explain
 from jvrunner.engine.summary import Written
 
 _PREFIX = ".jvrunner-staging-"
+_FLUSHED_BYTES = 2**24
 
 
 class Staging:
@@ -54,6 +56,7 @@ class StagedFile(Target):
         self.path = path if isinstance(path, S3Object) else Path(path)
         self.count = 0
         self.remote = isinstance(path, S3Object)
+        self.__flushed = 0
         self.__next = Upload(path) if isinstance(path, S3Object) else _NextFile(Path(path))
 
     def __str__(self) -> str:
@@ -74,6 +77,14 @@ class StagedFile(Target):
     def stream(self) -> BinaryIO:
         return self.__next.open()
 
+    def flush_early(self) -> None:
+        """Start the disk on what has been written, which leaves little for the commit to wait for."""
+        if sys.platform != "linux" or self.remote:
+            return
+        if (fresh := self.stream.tell() - self.__flushed) >= _FLUSHED_BYTES:
+            os.posix_fadvise(self.stream.fileno(), self.__flushed, fresh, os.POSIX_FADV_DONTNEED)
+            self.__flushed += fresh
+
     def finish(self) -> None:
         """Write whatever ends the file."""
 
@@ -93,7 +104,7 @@ class StagedFile(Target):
             with suppress(OSError):  # On a full disk, closing fails as the write did.
                 stream.close()
         self.__next.abort()
-        self.count = 0
+        self.count = self.__flushed = 0
 
 
 class _NextFile:
