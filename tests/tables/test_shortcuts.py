@@ -33,23 +33,25 @@ def test_utf8_that_is_kept_is_what_decoding_gives():
 
 @pytest.mark.parametrize("escape", ['"', "\\"])
 def test_quoting_is_judged_as_if_cell_by_cell(monkeypatch, escape):
-    def outcome(quoting, text, final):
+    def outcome(text, final):
         try:
             return quoting.cut(text, final=final)
         except BadQuote as bad:
             return bad.offset, bad.problem
 
-    quick, plain = Quoting(",", '"', escape), Quoting(",", '"', escape)
-    plain._paired_length = plain._sound_length = lambda *_: 0
-    monkeypatch.setattr("jvrunner.formats.quoting._CELLS_BEFORE_SKIPPING", 1)
+    quoting, cases = Quoting(",", '"', escape), []
+    monkeypatch.setattr("jvrunner.formats.quoting._FEWEST_MENDED", 1)
     rng = random.Random(1)
     sound = ["", "a", '""', '"a,b"', '"a\r\nb\n"', '"a ""b"""', '"\\\\"']
-    odd = [' "a" ', ' "a, b"', '5" a', '"a" b', '"', '"a\\"b"', '"\\""', "a\\", " "]
-    for _ in range(1500):
+    odd = [' "a" ', ' "a, b"', '5" a', '"a" b', '"', '"a\\"b"', '"\\""', "a\\", "\\\\", "\\N", " ", ' " a "']
+    for _ in range(600):
         written = rng.choices(sound * rng.choice([1, 9]) + odd, k=rng.randint(1, 8))
         text = "".join(cell + rng.choice([",", ",", "\n", "\r\n", "\r"]) for cell in written).encode()
-        text, final = rng.choice([(text + b"\n", True), (text[: rng.randint(1, len(text))], False)])
-        assert outcome(quick, text, final) == outcome(plain, text, final), text
+        cases.append(rng.choice([(text + b"\n", True), (text[: rng.randint(1, len(text))], False)]))
+    quick = {case: outcome(*case) for case in cases}
+    monkeypatch.setattr(quoting, "_paired_length", lambda *_: 0)
+    monkeypatch.setattr("jvrunner.formats.quoting._matched_length", lambda *_: 0)
+    assert quick == {case: outcome(*case) for case in cases}
 
 
 @pytest.mark.parametrize("length", [*range(40, 48), 500])

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _GLANCED_BYTES = 2**13
-_CELLS_BEFORE_SKIPPING = 300
-"""To mend that many takes about as long as to start a search for the next flaw."""
+_FEWEST_MENDED = 200
+"""To mend that many cells takes about as long as to start a search for the next flaw."""
 
 
 class BadQuote(Exception):
@@ -22,18 +22,21 @@ class Quoting:
     def __init__(self, delimiter: str, quote: str, escape: str) -> None:
         self._quote, self._escape = quote.encode(), escape.encode() if escape != quote else b""
         self._borders = f"{delimiter}{quote}\r\n".encode()
+        self._blank = b" " if delimiter != " " else b""
         d, q, e = (rf"\x{ord(character or quote or delimiter):02x}" for character in (delimiter, quote, escape))
         blank = "[ ]" if delimiter != " " else r"[^\x00-\xff]"
         bare = rf"{blank}*(?:[^ {q}{d}\r\n][^{d}\r\n]*)?"
-        cell = rf"(?:{q}(?:[^{q}{e}]|{q}{q})*{q}|{bare})"
-        self._sound_records = rf"\A(?:{cell}(?:{d}{cell})*(?:\r\n|\n|\r))*"
+        self._plain_records = _records(rf"{q}(?:[^{q}{e}]|{q}{q})*{q}|{bare}", d)
+        # Here each quote belongs to a quoted cell, and each escape that has a meaning too.
+        escaped = rf"|{e}(?s:.)" if self._escape else ""
+        unquoted = rf"(?:[^{q}{e}{d}\r\n]" + (rf"|{e}[^{q}{e}{d}\r\n]" if self._escape else "") + ")*"
+        self._regular_records = _records(rf"{blank}*{q}(?:[^{q}{e}]|{q}{q}{escaped})*{q}{blank}*|{unquoted}", d)
         inside = rf"(?:[^{q}{e}]++|{q}{q}" + (rf"|{e}[{q}{e}]?" if self._escape else "") + ")*+"
         # Besides sound cells: spaces around a quoted one, and one that only starts with a quote, like "Big" Al.
         literal = rf"{blank}*+{q}[^{q}{d}\r\n]*+{q}(?!{q})[^{d}\r\n]*[^{q}{d}\r\n]"
         loose = rf"{blank}*+{q}({inside}){q}{blank}*+|({literal})|{bare}"
         self._cell = re.compile(rf"(?:{loose})({d}|\r\n|\n|\r)".encode())
         self._unfinished = re.compile(rf"{blank}*+{q}{inside}\Z".encode())
-        self._escaped = re.compile(rf"{q}{q}|{e}([{q}{e}])".encode())
 
     def cut(self, text: bytes, *, final: bool) -> tuple[bytes, bytes]:
         """The whole records, in plain RFC 4180, and the rest. A final text ends in a line break."""
@@ -41,26 +44,25 @@ class Quoting:
         end = len(text) if final else _end_of_last_line(text, len(text.removesuffix(b"\r")))
         if not self._quote or text.find(self._quote, 0, end) < 0:
             return text[:end], text[end:]
-        position, sound = 0, self._paired_length(text, end) or self._sound_length(text, 0, end)
-        if sound == end:
+        position = self._paired_length(text, end) or _matched_length(self._plain_records, text, 0, end)
+        if position == end:
             return text[:end], text[end:]
-        parts: list[bytes | memoryview] = []
+        parts: list[bytes | memoryview] = [memoryview(text)[:position]]
+        most = _FEWEST_MENDED
         while True:
-            parts.append(memoryview(text)[position : position + sound])
-            mended, position, is_done = self._mend(text, position + sound, end, final)
+            stop = position + _matched_length(self._regular_records, text, position, end)
+            parts.append(self._unpadded(self._unescaped(text[position:stop])))
+            mended, after, is_done = self._mend(text, stop, end, most, final)
             parts.append(mended)
             if is_done:
-                return b"".join(parts), text[position:]
-            sound = self._sound_length(text, position, end)
-
-    def _sound_length(self, text: bytes, start: int, end: int) -> int:
-        """Of the records from `start` on that need no mending."""
-        lines = pa.scalar(memoryview(text)[start:end], pa.large_binary())
-        unsound: int = pc.replace_substring_regex(lines, self._sound_records, "").as_buffer().size
-        return end - start - unsound
+                return b"".join(parts), text[after:]
+            plain = _matched_length(self._plain_records, text, after, end)
+            parts.append(memoryview(text)[after : after + plain])
+            most = _FEWEST_MENDED if stop - position + plain > len(mended) else 2 * most
+            position = after + plain
 
     def _paired_length(self, text: bytes, end: int) -> int:
-        """The same from the start, for long cells: only the quotes are looked at. 0 unless all come in plain pairs."""
+        """Of the whole records, if all their quotes come in plain pairs, or else 0. It is quick for long cells."""
         if text.count(self._quote, 0, _GLANCED_BYTES) > _GLANCED_BYTES // 32 or (self._escape and self._escape in text):
             return 0
         every = pa.Array.from_buffers(pa.uint8(), end, [None, pa.py_buffer(text)])
@@ -77,17 +79,16 @@ class Quoting:
             count, end = count - text.count(self._quote, line_start, end), line_start
         return end
 
-    def _mend(self, text: bytes, start: int, end: int, final: bool) -> tuple[bytes, int, bool]:
-        """Some whole records, where they end, and whether they are the last."""
+    def _mend(self, text: bytes, start: int, end: int, most: int, final: bool) -> tuple[bytes, int, bool]:
+        """The rule itself. Whole records with about `most` cells, where they end, and whether they are the last."""
         cells: list[bytes] = []
-        whole, position, unchanged = 0, start, 0
+        whole, position = 0, start
         while position < end and (cell := self._cell.match(text, position, end)):
             cells.append(self._plain(cell))
-            unchanged = unchanged + 1 if cells[-1] == cell[0] else 0
             position = cell.end()
             if text[position - 1] in b"\r\n":
                 whole, start = len(cells), position
-                if unchanged > _CELLS_BEFORE_SKIPPING:
+                if whole >= most:
                     return b"".join(cells), position, False
         if position < end:
             if not self._unfinished.match(text, position, end):
@@ -103,11 +104,33 @@ class Quoting:
             return quote + literal.replace(quote, quote * 2) + quote + end
         if enclosed is None:
             return cell[0]
-        if self._escape and self._escape in enclosed:
-            enclosed = self._escaped.sub(
-                lambda found: found[1] if found[1] not in (None, quote) else quote * 2, enclosed
-            )
-        return quote + enclosed + quote + end
+        return quote + self._unescaped(enclosed) + quote + end
+
+    def _unescaped(self, text: bytes) -> bytes:
+        """With a quote doubled where it was escaped."""
+        escape, quote = self._escape, self._quote
+        if not escape:
+            return text
+        return escape.join([part.replace(escape + quote, 2 * quote) for part in text.split(2 * escape)])
+
+    def _unpadded(self, records: bytes) -> bytes:
+        """Without spaces around quoted cells. Every other quote opens one."""
+        if not self._blank or (self._blank + self._quote not in records and self._quote + self._blank not in records):
+            return records
+        parts = records.split(self._quote)
+        parts[0], parts[-1] = parts[0].rstrip(self._blank), parts[-1].lstrip(self._blank)
+        parts[2:-1:2] = [between.strip(self._blank) for between in parts[2:-1:2]]
+        return self._quote.join(parts)
+
+
+def _records(cell: str, delimiter: str) -> str:
+    return rf"\A(?:(?:{cell})(?:{delimiter}(?:{cell}))*(?:\r\n|\n|\r))*"
+
+
+def _matched_length(pattern: str, text: bytes, start: int, end: int) -> int:
+    """By RE2, which is many times quicker than `re`."""
+    rest = pc.replace_substring_regex(pa.scalar(memoryview(text)[start:end], pa.large_binary()), pattern, "")
+    return end - start - int(rest.as_buffer().size)
 
 
 def _end_of_last_line(text: bytes, stop: int) -> int:
