@@ -1,6 +1,7 @@
 """Each quick way to read text gives what the plain rule gives."""
 
 import random
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
@@ -52,6 +53,13 @@ def test_quoting_is_judged_as_if_cell_by_cell(monkeypatch, escape):
     monkeypatch.setattr(quoting, "_paired_length", lambda *_: 0)
     monkeypatch.setattr("jvrunner.formats.quoting._matched_length", lambda *_: 0)
     assert quick == {case: outcome(*case) for case in cases}
+
+
+def test_a_block_is_released_once_its_quoting_is_checked():
+    text = b'1,"a" b\n' * 300 + b'2, "open\n'
+    references = sys.getrefcount(text)
+    Quoting(",", '"', '"').cut(text, final=False)
+    assert sys.getrefcount(text) == references
 
 
 @pytest.mark.parametrize("length", [*range(40, 48), 500])

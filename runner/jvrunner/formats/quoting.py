@@ -129,7 +129,8 @@ def _records(cell: str, delimiter: str) -> str:
 
 def _matched_length(pattern: str, text: bytes, start: int, end: int) -> int:
     """By RE2, which is many times quicker than `re`."""
-    rest = pc.replace_substring_regex(pa.scalar(memoryview(text)[start:end], pa.large_binary()), pattern, "")
+    lines = pa.scalar(text[start:end], pa.large_binary())  # Arrow would never release a memoryview.
+    rest = pc.replace_substring_regex(lines, pattern, "")
     return end - start - int(rest.as_buffer().size)
 
 
