@@ -1,5 +1,9 @@
 """Loaders of text files."""
 
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,12 +13,13 @@ import pyarrow as pa
 
 from jvrunner import Processor, S3Object, is_batch
 from jvrunner.formats.lines import as_lines
-from jvrunner.formats.threads import in_threads
 from jvrunner.rows import as_text, csv_lines, formulas_escaped, joined, nested_as_written
 from jvrunner.schema import Base
 from jvrunner.storing.incoming import aligned, require_table
 from jvrunner.storing.text_file import TextFile
 from jvrunner.values.arrays import base_of
+
+_MOST_THREADS = 4
 
 
 @dataclass
@@ -27,17 +32,18 @@ class CSVFileLoader(Processor):
 
     async def run(self) -> None:
         target, arrived = self.enlist(TextFile, self.file), False
-        async for batches in aligned(self.get_reader()):
-            if not arrived:
-                await target.call(target.write, self._lines([pa.array([name]) for name in batches[0].schema.names]))
-            arrived = True
-            await target.call(self._write, target, batches)
+        async with _formatting(target) as write:
+            async for batches in aligned(self.get_reader()):
+                if not arrived:
+                    await write(self._lines, [pa.array([name]) for name in batches[0].schema.names])
+                arrived = True
+                for batch in batches:
+                    await write(self._rows, batch)
+                    target.count += batch.num_rows
         require_table(self, arrived)
 
-    def _write(self, target: TextFile, batches: list[pa.RecordBatch]) -> None:
-        for lines in in_threads(lambda batch: self._lines(nested_as_written(batch).columns), batches):
-            target.write(lines)
-        target.count += sum(batch.num_rows for batch in batches)
+    def _rows(self, batch: pa.RecordBatch) -> bytes:
+        return self._lines(nested_as_written(batch).columns)
 
     def _lines(self, columns: list[pa.Array]) -> bytes:
         if self.escape_formulas:
@@ -54,11 +60,23 @@ class JsonLinesLoader(Processor):
 
     async def run(self) -> None:
         target = self.enlist(TextFile, self.file)
-        async for messages in self.get_reader().batches():
-            await target.call(self._write, target, messages)
+        async with _formatting(target) as write:
+            async for messages in self.get_reader().batches():
+                await write(partial(as_lines, bare_text=False), messages)
+                target.count += sum(message.num_rows if is_batch(message) else 1 for message in messages)
 
-    def _write(self, target: TextFile, messages: list[Any]) -> None:
-        parts = [[batch] for batch in messages] if all(map(is_batch, messages)) else [messages]
-        for lines in in_threads(partial(as_lines, bare_text=False), parts):
-            target.write(lines)
-        target.count += sum(message.num_rows if is_batch(message) else 1 for message in messages)
+
+@asynccontextmanager
+async def _formatting(target: TextFile) -> AsyncIterator[Callable[[Callable[[Any], bytes], Any], Awaitable[None]]]:
+    """Gives `write(as_bytes, data)`, which formats in one of several threads, and writes in order."""
+    waiting: deque[asyncio.Task[bytes]] = deque()
+
+    async def write(as_bytes: Callable[[Any], bytes], data: Any) -> None:
+        waiting.append(tasks.create_task(asyncio.to_thread(as_bytes, data)))
+        if len(waiting) > min(pa.cpu_count(), _MOST_THREADS):
+            await target.call(target.write, await waiting.popleft())
+
+    async with asyncio.TaskGroup() as tasks:
+        yield write
+        while waiting:
+            await target.call(target.write, await waiting.popleft())
