@@ -182,6 +182,15 @@ def test_runs_that_share_two_new_files_do_not_wait_for_each_other(project):
     assert not list(project.folder.glob(".jvrunner-*"))
 
 
+@pytest.mark.parametrize("later", [[], [{"v": ["next"]}]], ids=["in the last rows", "in earlier rows"])
+def test_a_disk_that_fills_under_the_copy_of_a_large_load_leaves_the_old_table(project, sqlite, monkeypatch, later):
+    sqlite.load({"v": ["old"]})
+    monkeypatch.setattr("jvrunner_processors.loaders.database.load.CHUNK_BYTES", 4)
+    monkeypatch.setattr("jvrunner_processors.loaders.sqlite.copies.PRIVATE_FILE", ["PRAGMA max_page_count = 3"])
+    assert "full" in sqlite.failure({"v": ["new" * 10_000]}, *later)
+    assert (sqlite.rows(), list(project.folder.glob(".jvrunner-*"))) == ([("old",)], [])
+
+
 def test_a_file_that_is_no_database_is_left_alone(project, sqlite):
     project.write("out.sqlite", "my notes, which are long enough to pass for a header")
     assert "not a database" in sqlite.failure(ONE)
