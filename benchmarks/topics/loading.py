@@ -17,7 +17,7 @@ SQL_TYPES = {"integer": "bigint", "text": "text"}
 
 def measure():
     # A vacuum that began in the middle of a run would take one of the cores.
-    with postgres.running("autovacuum=off") as server:
+    with postgres.running("autovacuum=off", "client_min_messages=warning") as server:
         yield from into_postgres(server, flights(10), "300 MB", runs=1, target=0.8, with_dlt=True)
         yield from into_postgres(server, flights(1), "30 MB", runs=3)
         yield upsert_into_postgres(server)
