@@ -1,5 +1,6 @@
 """A value in JSON or in a message is read exactly, or its row is rejected."""
 
+import random
 from decimal import Decimal
 
 import pyarrow as pa
@@ -69,3 +70,11 @@ def test_a_decimal_in_a_message_keeps_its_digits_as_text():
 def test_a_column_of_nulls_has_no_type():
     (batch,) = TableReading().read("in.json", [b'[{"i": 1, "w": null}]'])
     assert batch["w"].type == pa.null()
+
+
+def test_a_float_in_a_message_is_written_as_python_writes_it():
+    rng = random.Random(1)
+    for _ in range(200):
+        number = round(rng.uniform(-1, 1), rng.randint(1, 17)) * 10.0 ** rng.randint(-9, 24)
+        (batch,) = TableReading(COLUMNS).tabulate(iter([{"s": number}]))
+        assert batch["s"].to_pylist() == [repr(number)]

@@ -27,10 +27,10 @@ from jvrunner.rows.json_texts import (
 from jvrunner.values.arrays import only
 
 MOST_LEVELS = 30
-DOUBTFUL_NUMBER = r"-?(\d{16}|[\d.]{17}|[\d.]+[eE][+-]?\d{3})"
+_DOUBTFUL_NUMBER = r"^-?(\d{16}|[\d.]{17}|[\d.]+[eE][+-]?\d{3})"
 """How each number begins that a float may not hold."""
 
-_PRINTED_DIGITS = 17
+_SURE_DIGITS, _PRINTED_DIGITS = 15, 17
 _WHOLE = re.compile(r"-?\d+")
 
 
@@ -128,7 +128,9 @@ def _numbers(texts: pa.Array) -> pa.Array | None:
         if not any(mark in data for mark in b".eE"):
             return texts.cast(pa.int64())
         floats = texts.cast(pa.float64())
-        doubtful = pc.match_substring_regex(texts, f"^{DOUBTFUL_NUMBER}")
+        if not any(mark in data for mark in b"eE") and pc.max(pc.binary_length(texts)).as_py() <= _SURE_DIGITS:
+            return floats
+        doubtful = pc.match_substring_regex(texts, _DOUBTFUL_NUMBER)
         if not doubtful.true_count:
             return floats
         long = texts.filter(doubtful)

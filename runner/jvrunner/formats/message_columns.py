@@ -11,6 +11,7 @@ from uuid import UUID
 
 import msgspec
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from jvrunner.channels.text import as_json, is_finite, scalar_text
 from jvrunner.formats.json_blocks import Block
@@ -19,6 +20,9 @@ from jvrunner.rows import lines_of
 
 _MESSAGES_AT_ONCE = 2**13
 _BEYOND_JSON = frozenset({date, datetime, time, Decimal, UUID})
+_FLOAT_WITH_EXPONENT = r"(?m)(^|[:,\[])-?(\d(\.\d+)?e|0\.0000)"
+"""Where Python has one, msgspec spells it differently or not at all."""
+_encoder, _decoder = msgspec.json.Encoder(), msgspec.json.Decoder()
 
 
 def batches_of_messages(name: str, messages: Iterator[Any], tabulator: Tabulator) -> Iterator[Any]:
@@ -43,14 +47,24 @@ def _on_one_line(text: str) -> str:
 
 def _batches(name: str, messages: list[Any], first: int, tabulator: Tabulator) -> Iterator[Any]:
     try:
-        text = json.dumps(messages, ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"))
-        lines, is_plain = b"\n".join([*msgspec.json.decode(text, type=list[msgspec.Raw]), b""]), True
+        lines, is_plain = _plain_lines(messages), True
     except (TypeError, ValueError, RecursionError):
         lines, is_plain = "".join(f"{_as_record(each)}\n" for each in messages).encode(errors="backslashreplace"), False
     for item in tabulator.batches(name, Block.starting_at(first, lines, len(messages))):
         if isinstance(item, pa.RecordBatch) and not is_plain:
             item = _with_own_types(item, [messages[line - first] for line in lines_of(item).to_pylist()], tabulator)
         yield item
+
+
+def _plain_lines(messages: list[Any]) -> bytes:
+    """Raises an error for values that JSON lacks. msgspec is much faster, but it converts those, so it is checked."""
+    with suppress(TypeError, ValueError, OverflowError):
+        lines = _encoder.encode_lines(messages)
+        is_respelled = pc.match_substring_regex(pa.scalar(lines), _FLOAT_WITH_EXPONENT).as_py()
+        if not is_respelled and _decoder.decode_lines(lines) == messages:
+            return lines
+    text = json.dumps(messages, ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"))
+    return b"\n".join([*msgspec.json.decode(text, type=list[msgspec.Raw]), b""])
 
 
 def _as_record(message: Any) -> str:

@@ -34,10 +34,11 @@ __all__ = [
 
 OBJECT, LIST, STRING, BOOLEAN, NUMBER = "{", "[", '"', "t", "0"
 
-_KINDS = bytes.maketrans(b"f-123456789", b"t0000000000")
+_KINDS = str.maketrans("f-123456789", "t0000000000")
 _ABSENT = msgspec.Raw(b"")
-_NOTHING = pa.array(["", "null"])
-_FEW_BYTES = 2**11
+_EMPTY, _NULL = pa.scalar(""), pa.scalar("null")
+_FEW_BYTES, _FEW_VALUES = 2**11, 32
+"""Python is done with so few before a call to Arrow has begun."""
 _SAMPLE, _MOST_FIELDS = 32, 256
 _encoder = msgspec.json.Encoder()
 _objects = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -98,8 +99,12 @@ def members_of(texts: pa.Array) -> pa.ListArray:
 
 
 def kinds_of(texts: pa.Array) -> set[str]:
-    starts = bytes_of(pc.binary_slice(texts.view(pa.binary()), 0, 1)).translate(_KINDS)
-    return {kind for kind in (OBJECT, LIST, STRING, BOOLEAN, NUMBER) if kind.encode() in starts}
+    if len(texts) <= _FEW_VALUES:
+        starts = "".join(text[:1] for text in texts.to_pylist() if text)
+    else:
+        starts = bytes_of(pc.binary_slice(texts.view(pa.binary()), 0, 1)).decode("latin-1")
+    starts = starts.translate(_KINDS)
+    return {kind for kind in (OBJECT, LIST, STRING, BOOLEAN, NUMBER) if kind in starts}
 
 
 def starting(texts: pa.Array, kind: str) -> pa.Array:
@@ -143,7 +148,8 @@ def texts_of(values: pa.Array) -> pa.Array:
 
 def nulled(texts: pa.Array) -> pa.Array:
     """With null for the word, and for an empty text."""
-    return pc.if_else(pc.is_in(texts, _NOTHING), None, texts)
+    is_nothing = pc.or_(pc.equal(texts, _EMPTY), pc.equal(texts, _NULL))
+    return pc.if_else(is_nothing, None, texts) if is_nothing.true_count else texts
 
 
 def split_lines(lines: bytes) -> pa.Array:
@@ -154,9 +160,9 @@ def split_lines(lines: bytes) -> pa.Array:
 
 
 def _texts(parts: Sequence[msgspec.Raw]) -> pa.Array:
-    lines = _encoder.encode_lines(parts)
-    has_nulls = b"null" in lines or not all(parts)
-    return nulled(split_lines(lines)) if has_nulls else split_lines(lines)
+    if len(parts) <= _FEW_VALUES:
+        return pa.array([None if text in (b"", b"null") else text for text in map(bytes, parts)], pa.string())
+    return nulled(split_lines(_encoder.encode_lines(parts)))
 
 
 def _keys_of(rows: list[dict[str, Any]]) -> list[str]:
