@@ -1,6 +1,7 @@
 """Loaders commit as it goes, behind RDF-Connect's endless sources and its processors behind ours."""
 
 import json
+from contextlib import suppress
 
 from lake.lakes import ingest
 from project import chain, eventually
@@ -41,7 +42,7 @@ def test_its_failure_keeps_what_was_committed(project):
 
 
 def test_what_our_source_acknowledges_has_passed_their_processors(project):
-    steps = [act("js", "echoLate"), act("py", "echo"), "jvm:RecordInterpreter", SHELF]
+    steps = [act("js", "echoLate"), act("py", "throwAtBoom"), "jvm:RecordInterpreter", SHELF]
     source = ingest(project, "", *steps, rest=runners())
     expected = []
     for values in ([1], range(2, 400), [REFUSED], [400]):
@@ -49,4 +50,7 @@ def test_what_our_source_acknowledges_has_passed_their_processors(project):
         assert (status == 200) == (values != [REFUSED])
         expected += values if status == 200 else []
         assert shelved(project) == expected
-    source.stop()
+    with suppress(ConnectionError):
+        assert source.post([{"value": "boom"}]).status >= 500
+    assert source.process.wait() == 1
+    assert shelved(project) == expected

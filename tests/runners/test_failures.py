@@ -23,7 +23,7 @@ def failure(project, step, **options):
     ("name", "phase"),
     [
         ("throwInInit", "in init"),
-        ("throwAtMessage", "in transform"),
+        ("throwAtOnce", "in transform"),
         ("throwAtEnd", "in transform"),
         ("throwInProduce", "in produce"),
     ],
@@ -50,12 +50,11 @@ def test_so_is_a_throw_that_nothing_waits_for(project, language):
     [
         (act("js", "exit"), 'exited with code 0 before it had read all of "input"'),
         (act("py", "die"), "was killed by SIGKILL"),
-        (act("bare", "throwAtMessage"), "boom|Start failed"),
+        (act("bare", "throwAtMessage"), 'before it had read all of "input"'),
     ],
 )
 def test_a_runner_that_ends_early(project, step, cause):
-    told = failure(project, step)
-    assert any(words in told for words in cause.split("|"))
+    assert cause in failure(project, step)
 
 
 @pytest.mark.parametrize(

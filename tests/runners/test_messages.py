@@ -12,6 +12,7 @@ from runners.acts import act, numbers, results, runners
 
 ECHO = act("js", "echo")
 QUADS = '<urn:a> <urn:b> "c\\n" <urn:g> .\n<urn:a> <urn:b> <urn:c> .\n'
+LATE_GRAPH = "<urn:a> <urn:b> <urn:c> .\n" * 3000 + QUADS
 
 
 async def count_rows(self):
@@ -36,7 +37,7 @@ def test_ours_become_theirs(project):
         large=[file("large.txt"), act("js", "measure")],
         text=[file("a.csv"), "jvm:TextFileInterpreter", ECHO],
         quads=[file("a.nq"), "jvm:RdfInterpreter", ECHO],
-        documents=[act("js", "say", text=[QUADS, QUADS]), "jvm:RdfInterpreter", ECHO],
+        documents=[act("js", "say", text=[QUADS, LATE_GRAPH]), "jvm:RdfInterpreter", ECHO],
     )
     assert [json.loads(row) for row in found.pop("rows")] == [{"n": "1", "word": "é"}, {"n": "2", "word": ""}]
     assert found == {
@@ -46,7 +47,7 @@ def test_ours_become_theirs(project):
         "large": ["5000000"],
         "text": [table],
         "quads": [QUADS],
-        "documents": [QUADS, QUADS],
+        "documents": [QUADS, LATE_GRAPH],
     }
 
 

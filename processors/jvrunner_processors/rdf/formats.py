@@ -17,6 +17,8 @@ _EXTENSIONS = {f".{syntax.file_extension}": name for name, syntax in FORMATS.ite
 _LIKELY = {".json": "json-ld", ".xml": "rdf-xml", ".owl": "rdf-xml"}
 
 _NODE = r"(<[^>\s]*>|_:\S+)"
+_TRIPLE_LINE = rf"{_NODE} {_NODE} .*\.\r?\n"
+_TELLING_CHARACTERS = 8192
 _BEGINNINGS = {
     "json-ld": r'\s*(\{\s*["}]|\[\s*\{|\[\s*\]\s*$)',
     "rdf-xml": r"\s*<([?!]|[\w:.-]+\s)",
@@ -30,6 +32,9 @@ def format_to_write(name: str) -> str:
 
 def format_to_read(name: str, beginning: str) -> str:
     """By its extension, else by how it begins. TriG includes Turtle and N-Triples."""
+    # Only what begins as N-Triples can turn out to be N-Quads much later.
+    if not re.match(_TRIPLE_LINE, beginning):
+        beginning = beginning[:_TELLING_CHARACTERS]
     looks = (found for found, pattern in _BEGINNINGS.items() if re.match(pattern, beginning))
     return _EXTENSIONS.get(_extension(name)) or next(looks, "trig")
 

@@ -24,7 +24,7 @@ from jvrunner_processors.rdf.guards import guard_json, guard_turtle, guard_xml, 
 from jvrunner_processors.rdf.quads import in_batches, labelled
 
 MAX_CONTEXT_BYTES = 2**27
-_HEAD_BYTES = 2**16
+_HEAD_BYTES, _SNIFFED_BYTES = 2**16, 2**21
 _WEB_PAGE = re.compile(rb"(?is)(\s|<\?.*?\?>|<!--.*?-->)*+<(!doctype\s+html|html\s|html>\s*<(head|body))")
 _NO_BASE = "x-relative:/"
 """A JSON-LD parser silently drops statements with relative IRIs. With this base they can be found."""
@@ -60,7 +60,9 @@ def parse(
             logging.getLogger("jvrunner").warning("%s is empty", name)
         if _WEB_PAGE.match(head):
             raise Failure(f"{name} is a web page, not RDF")
-        syntax = syntax or format_to_read(name, head[:8192].decode(errors="ignore"))
+        if not syntax:
+            beginning, content = peek(content, _SNIFFED_BYTES)
+            syntax = format_to_read(name, beginning.decode(errors="ignore"))
         if syntax == "json-ld":
             content = guard_json(_with_contexts(content, contexts) if contexts else content)
         else:

@@ -22,6 +22,7 @@ _STRAY_LINE = "Writing processed for streaming message\n"
 class Console:
     def __init__(self, name: str, mask: Callable[[str], str]) -> None:
         self._name, self._mask = name, mask
+        self.is_printing = False
         self.last_words = ""
         """The end of the runner's standard error, and the errors that it has logged."""
 
@@ -37,8 +38,10 @@ class Console:
 
     async def copy_output(self, stream: asyncio.StreamReader) -> None:
         async for text in self._blocks(stream):
+            self.is_printing = True
             # In a thread, because a write to a full pipe waits.
             await asyncio.to_thread(_print, text.replace(_STRAY_LINE, ""))
+            self.is_printing = False
 
     async def copy_errors(self, stream: asyncio.StreamReader, on_text: Callable[[str], None]) -> None:
         async for text in self._blocks(stream):

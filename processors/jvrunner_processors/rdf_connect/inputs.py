@@ -18,6 +18,8 @@ async def feed(inlet: Inlet, messages: AsyncIterable[Any]) -> None:
     async for message in messages:
         if is_batch(message) and message.schema.names == _QUAD_COLUMNS:
             labels = message.schema.metadata or {}
+            if not (message.num_rows or labels.get(b"document")):
+                continue
             if labels.get(b"document", b"") != document or b"member" in labels:
                 await inlet.end_message()
             document = labels.get(b"document", b"")

@@ -49,7 +49,8 @@ class RunnerProcess:
             self._kill()
             raise
         finally:
-            member.has_left, member.is_abandoned = True, any(member.loose_ends()) and not member.is_finished
+            member.has_left = True
+            member.is_abandoned = any(member.loose_ends()) and not member.is_finished
             if all(each.has_left for each in session.members.values()):
                 self._is_deserted.set()
                 await self._wait()
@@ -97,7 +98,10 @@ class RunnerProcess:
                     group.create_task(self._console.copy_errors(child.stderr, self._on_errors)),
                 ]
                 how = await self._await_end(child)
+            # A daemon that it has started may keep its output open for ever.
             await asyncio.wait(printing, timeout=_EXIT_SECONDS)
+            while self._console.is_printing:
+                await asyncio.wait(printing, timeout=_EXIT_SECONDS)
             for task in (serving, *printing):
                 task.cancel()
         self._judge(how)

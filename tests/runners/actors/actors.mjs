@@ -1,4 +1,4 @@
-// actors.py has the same acts.
+// actors.py has much the same acts.
 import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";

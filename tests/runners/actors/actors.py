@@ -1,4 +1,4 @@
-"""For RDF-Connect's runner. actors.mjs has the same acts."""
+"""For RDF-Connect's runner. actors.mjs has much the same acts."""
 
 import asyncio
 import hashlib
@@ -107,6 +107,16 @@ class Transformers:
     async def throwAtMessage(self):
         async for _ in self.input.strings():
             raise ValueError("boom")
+
+    async def throwAtBoom(self):
+        try:
+            async for message in self.input.strings():
+                if "boom" in message:
+                    raise ValueError("boom")
+                await self.output.string(message)
+        except ValueError:
+            await asyncio.sleep(0.3)  # Time enough for a commit that should not be.
+            raise
 
     async def throwAtEnd(self):
         await Transformers.echo(self)

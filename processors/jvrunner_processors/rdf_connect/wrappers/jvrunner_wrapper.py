@@ -131,13 +131,38 @@ class Wrapper:
         return self._ports.get(port) or AttrDict({key: self._resolved(each) for key, each in value.items()})
 
 
+class _Queue(asyncio.Queue[_Message | None]):
+    """A message is processed only once the next is asked for: a loop may also be left because it has failed."""
+
+    _has_given = False
+
+    async def next(self) -> _Message | None:
+        self._finish()
+        message = await self.get()
+        self._has_given = True
+        if message is None:
+            self.put_nowait(None)  # For any later loop.
+        return message
+
+    def discard(self) -> None:
+        self._finish()
+        while not self.empty():
+            self.get_nowait()
+            self.task_done()
+
+    def _finish(self) -> None:
+        if self._has_given:
+            self._has_given = False
+            self.task_done()
+
+
 class _Reader:
     """It listens from the start, and each loop goes on where the last one was left."""
 
     def __init__(self, reader: Any) -> None:
         self.uri = reader.uri
         self.has_ended = False
-        self._idle: asyncio.Queue[_Message | None] | None = asyncio.Queue()
+        self._idle: _Queue | None = _Queue()
         self._queues = [self._idle]
         self._handing_out = asyncio.create_task(self._hand_out(reader.anys()))
 
@@ -155,18 +180,16 @@ class _Reader:
 
     def _loop(self, convert: Callable[[_Message], Awaitable[Any]]) -> "_Loop":
         if self._idle is None:
-            self._queues.append(asyncio.Queue())
+            self._queues.append(_Queue())
         self._idle = None
         return _Loop(self, self._queues[-1], convert)
 
-    def release(self, queue: asyncio.Queue[_Message | None]) -> None:
+    def release(self, queue: _Queue) -> None:
         if self._queues == [queue]:
             self._idle = queue
-            return
-        self._queues.remove(queue)
-        while not queue.empty():
-            queue.get_nowait()
-            queue.task_done()
+        else:
+            self._queues.remove(queue)
+            queue.discard()
 
     async def _hand_out(self, messages: AsyncIterator[dict[str, Any]]) -> None:
         async for each in messages:
@@ -187,30 +210,22 @@ rdfc_runner.Reader.register(_Reader)
 class _Loop:
     """No generator, since Python closes one only some time after its loop is left."""
 
-    def __init__(self, reader: _Reader, queue: asyncio.Queue[_Message | None], convert: Callable[..., Any]) -> None:
+    def __init__(self, reader: _Reader, queue: _Queue, convert: Callable[..., Any]) -> None:
         self._reader, self._queue, self._convert = reader, queue, convert
-        self._has_taken = False
 
     def __aiter__(self) -> "_Loop":
         return self
 
     async def __anext__(self) -> Any:
-        self._finish_message()
-        if (self._reader.has_ended and self._queue.empty()) or (message := await self._queue.get()) is None:
+        message = await self._queue.next()
+        if message is None:
             self._reader.has_ended = True
             raise StopAsyncIteration
-        self._has_taken = True
         return await self._convert(message)
 
     def __del__(self) -> None:
         with suppress(RuntimeError):  # The event loop has closed.
-            self._finish_message()
             self._reader.release(self._queue)
-
-    def _finish_message(self) -> None:
-        if self._has_taken:
-            self._has_taken = False
-            self._queue.task_done()
 
 
 async def _begun(stream: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
