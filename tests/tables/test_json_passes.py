@@ -64,19 +64,21 @@ def test_two_passes_give_what_one_does(seed, monkeypatch):
     assert outcome(tabulated("in", iter(blocks), keeps_json=keeps_json), keeps_json) == outcome(expected, keeps_json)
 
 
-def test_each_number_that_fits_is_parsed_to_the_nearest_float(tmp_path):
-    rng, numbers = random.Random(1), []
-    for _ in range(3000):
-        digits = str(rng.randrange(10 ** rng.randint(1, 18)))
-        point = rng.randint(1, len(digits))
-        number = f"{digits[:point]}.{digits[point:]}".removesuffix(".")
-        numbers.append(rng.choice(["", "-"]) + number + rng.choice(["", "", f"e{rng.randint(-120, 120)}"]))
-    floats = Shape(pa.struct({"v": pa.float64()}), frozenset())
-    block = Block.starting_at(0, "".join(f'{{"v":{number}}}\n' for number in numbers).encode(), len(numbers))
+def any_number(rng):
+    digits = str(rng.randrange(10 ** rng.randint(1, 18)))
+    point = rng.randint(1, len(digits))
+    number = f"{digits[:point]}.{digits[point:]}".removesuffix(".")
+    return rng.choice(["", "-"]) + number + rng.choice(["", "", f"e{rng.randint(-105, 105)}"])
+
+
+@pytest.mark.parametrize("number", [any_number, lambda rng: repr(rng.gauss(0, 10 ** rng.randint(-9, 9)))])
+def test_each_number_that_fits_is_parsed_to_the_nearest_float(tmp_path, number):
+    rng, floats = random.Random(1), Shape(pa.struct({"v": pa.float64()}), frozenset())
+    block = Block.starting_at(0, "".join(f'{{"v":{number(rng)}}}\n' for _ in range(3000)).encode(), 3000)
     ((fitting, _),) = floats.split([block])
     (tmp_path / "fitting").write_bytes(fitting.lines)
     (expected,) = Tabulator().batches("in", fitting)
-    assert fitting.count > len(numbers) / 2
+    assert fitting.count > 2000
     assert floats.parse(duckdb.connect(), tmp_path / "fitting") == {"v": expected["v"]}
 
 

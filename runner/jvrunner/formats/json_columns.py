@@ -94,7 +94,7 @@ def _inferred(texts: pa.Array, budget: Budget, level: int) -> pa.Array:
     elif kinds == {BOOLEAN}:
         values = pc.equal(texts, "true")
     elif kinds == {NUMBER}:
-        values = _numbers(texts)
+        values = numbers_of(texts)
     elif kinds == {OBJECT} and level < MOST_LEVELS:
         values = _structs(texts, budget, level)
     elif kinds == {LIST} and level < MOST_LEVELS:
@@ -121,7 +121,7 @@ def _structs(texts: pa.Array, budget: Budget, level: int) -> pa.Array | None:
     return structs.take(only(texts.is_valid(), positions))
 
 
-def _numbers(texts: pa.Array) -> pa.Array | None:
+def numbers_of(texts: pa.Array) -> pa.Array | None:
     """None if neither integers nor floats hold them all."""
     data = bytes_of(texts)
     with suppress(pa.ArrowInvalid):
