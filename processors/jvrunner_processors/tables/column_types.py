@@ -11,6 +11,7 @@ from jvrunner.schema import Base, BaseType, Numeric
 from jvrunner.values.ambiguity import Ambiguity
 from jvrunner.values.arrays import base_of
 from jvrunner.values.cells import CellReader, Spelling
+from jvrunner.values.forms import one_of_each_form
 from jvrunner_processors.tables.digits import Digits
 
 _CODE = r"^\s*(-?0\d|\+\d{7}|-?\d{39,}\s*$|\d+[eE]\d+\s*$)"
@@ -50,6 +51,8 @@ class InferredColumn:
         """The types that are still possible."""
         self._held = pa.array([], pa.string())
         """Distinct values that no reader has seen yet."""
+        self._forms = self._held
+        """One of each form among them, once they are tried."""
         self._examples: list[str] = []
         self._has_values = False
         self._digits = Digits()
@@ -82,6 +85,7 @@ class InferredColumn:
             self._held = pc.unique(pa.concat_arrays([self._held, cells]))
             self._examples = self._examples or [each for each in self._held[:_PROBED_VALUES].to_pylist() if each]
             if len(self._held) > _HELD_VALUES:
+                self._forms = one_of_each_form(self._held)
                 for base in list(self._readers):
                     self._try(base, is_last=False)
                 self._held = self._held[:0]
@@ -93,6 +97,7 @@ class InferredColumn:
         """
         self._decimal_comma = None if has_number_cells else decimal_comma
         self._has_number_cells = has_number_cells
+        self._forms = one_of_each_form(self._held)
         for base in list(self._readers):
             if self._try(base, is_last=True):
                 break
@@ -128,13 +133,13 @@ class InferredColumn:
             ambiguity.doubt(f'beside "{self._wholes[0]}", "{self._pointed[0]}" {ambiguity.question}')
 
     def _is_worth_reading(self, base: Base) -> bool:
-        return bool(pc.match_substring_regex(self._held, _NEEDED.get(base, "")).true_count)
+        return bool(pc.match_substring_regex(self._forms, _NEEDED.get(base, "")).true_count)
 
     def _fit(self, base: Base, reader: CellReader) -> bool:
         # A few values rule out most types, which spares them the rest.
         few = [self._held[:_PROBED_VALUES]] if len(self._held) > 10 * _PROBED_VALUES else []
         for part in (*few, self._held):
-            if pc.match_substring_regex(part, _UNLIKE[base]).true_count:
+            if pc.match_substring_regex(self._forms if part is self._held else part, _UNLIKE[base]).true_count:
                 return False
             values, unread = reader.read(part)
             read = len(values) - values.null_count

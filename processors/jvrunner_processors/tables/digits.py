@@ -9,6 +9,7 @@ from jvrunner.rows import as_text
 from jvrunner.schema import Base, Numeric
 from jvrunner.values.arrays import matching, only
 from jvrunner.values.cells import CellReader, Spelling
+from jvrunner.values.forms import one_of_each_form
 
 _WIDEST = Numeric(76, 38)
 # Every number of 15 digits comes back from a float as it was.
@@ -33,8 +34,11 @@ class Digits:
         """`floats` is what the cells were read as."""
         largest = pc.max(pc.abs(floats)).as_py() or 0
         self._whole = max(self._whole, len(str(int(largest))))
+        examples = one_of_each_form(cells)
         # A mark that comes once may be the decimal mark. Taking it for that at worst adds zeros.
-        self._see_scale(cells, r"^(?:[^.]*\.|[^,]*,)(?P<digits>\d+)\D*$")
+        self._see_scale(examples, r"^(?:[^.]*\.|[^,]*,)(?P<digits>\d+)\D*$")
+        if not matching(examples, _LONG_OR_SCALED).true_count:
+            return
         suspects = pc.and_(matching(cells, _LONG_OR_SCALED), floats.is_valid())
         if suspects.true_count:
             exact, kept = (_exactly(only(suspects, each)) for each in (cells, floats))

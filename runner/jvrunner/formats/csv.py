@@ -25,7 +25,7 @@ __all__ = ["cells"]
 
 MAX_RECORD_BYTES = 2**27
 _BLOCK_BYTES = 2**21 - 2**10
-_BLOCK_BYTES_PER_COLUMN = 2**14
+_BLOCK_BYTES_PER_COLUMN = 2**13
 """Wide files get larger blocks, since each column of each block has a fixed cost."""
 _TOLD_DELIMITER = re.compile(r'"?sep=(.)"?\1*(?:\r\n?|\n)', re.IGNORECASE)
 """Excel's first line."""

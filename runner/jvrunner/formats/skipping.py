@@ -32,8 +32,13 @@ class RowSplitter:
             cells = rf"(?:[^{q}\r\n]++|(?<![^{ends}]){q}{inside}(?:{closing})|{q})*+" if quote else r"[^\r\n]*+"
             return re.compile(rf"(?!\Z)(?:{comment}{cells})(?:\r\n?|\n|\Z)")
 
+        self._marks = [mark for mark in (quote, comment_prefix) if mark]
         closed = rf"{q}(?![^{ends}])"
         self._row, self._unfinished_row = row(closed), row(rf"{closed}|\Z")
+
+    def has_only_plain_rows(self, text: str) -> bool:
+        """Whether each line feed ends a row, and no row is a comment."""
+        return "\n" in text and not any(mark in text for mark in self._marks)
 
     def split(self, text: str, *, is_final: bool) -> tuple[list[str], str]:
         """The whole rows, and the last one if it may go on."""
@@ -66,6 +71,9 @@ def skipped_in_text(
         text = rest + (text_of(piece) if piece else "")
         if not count and not comment_prefix:
             rows, rest = [text], ""
+        elif piece and not count and splitter.has_only_plain_rows(text):
+            end = text.rfind("\n") + 1
+            rows, rest = [text[:end]], text[end:]
         else:
             rows, rest = splitter.split(text, is_final=piece is None)
         if count:

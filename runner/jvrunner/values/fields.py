@@ -33,7 +33,7 @@ class Fields:
         self._matches = [_match(patterns, form) for form in forms]
         self.matched = self._where([match is not None for match in self._matches])
         _, offsets, data = text.buffers()
-        self._bytes = pa.Array.from_buffers(pa.uint8(), data.size, [None, data])
+        self._bytes = pa.Array.from_buffers(pa.uint8(), len(data or b""), [None, data])
         starts = pa.Array.from_buffers(pa.int32(), len(text), [None, offsets], offset=text.offset)
         self._starts = only(self.matched, starts)
         self._zeros = only(self.matched, pa.repeat(0, len(text)))

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from jvrunner.rows import bytes_of
 
+__all__ = ["one_of_each_form"]
+
 ZERO_OR_NOT = bytes.maketrans(b"23456789", b"11111111")
 ANY_DIGIT = bytes.maketrans(b"123456789", b"000000000")
 
@@ -45,8 +47,13 @@ class Forms:
         return pa.Array.from_buffers(pa.string(), len(lengths), buffers)
 
 
+def one_of_each_form(text: pa.Array) -> pa.Array:
+    """All that a pattern needs to see, if it tells no digits apart but 0."""
+    return Forms(text, ZERO_OR_NOT).examples
+
+
 def translated(text: pa.Array, table: bytes) -> pa.Array:
     """Far quicker than Arrow's replacing, since no value changes its length."""
     validity, offsets, characters = text.buffers()
-    buffers = [validity, offsets, pa.py_buffer(bytes(characters).translate(table))]
+    buffers = [validity, offsets, pa.py_buffer(bytes(characters or b"").translate(table))]
     return pa.Array.from_buffers(pa.string(), len(text), buffers, offset=text.offset)

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from jvrunner.rows import bytes_of
 from jvrunner.values.arrays import matching
-from jvrunner.values.forms import ZERO_OR_NOT, Forms
+from jvrunner.values.forms import Forms, one_of_each_form
 
 __all__ = ["find_decimal_comma"]
 
@@ -95,7 +95,7 @@ def find_decimal_comma(batch: pa.RecordBatch) -> str | None:
             continue
         short = cells.filter(pc.less(pc.binary_length(cells), _LONGEST_NUMBER))
         if _may_show_comma(short):
-            examples = Forms(short, ZERO_OR_NOT).examples
+            examples = one_of_each_form(short)
             text, _ = split_units(in_ascii(pc.utf8_trim_whitespace(examples)))
             text = with_minus_first(text)
             is_proof = pc.and_not(written_with(text, ","), written_with(text, "."))
