@@ -76,7 +76,7 @@ def test_theirs_become_what_each_reader_takes(project):
 
 
 def test_replicas_share_merged_messages(project):
-    turtle = f"""<a> a {act("js", "count", count=300)} . <b> a {emit(numbers(300))} . <d> a probe:Collect .
+    turtle = f"""<a> a {emit(numbers(300))} . <b> a {emit(numbers(300))} . <d> a probe:Collect .
         <c> a {act("js", "bracket", "jvm:replicas 2")} . {channel("a", "c")} {channel("b", "c")} {channel("c", "d")}"""
     summary = project.run(runners() + turtle)
     assert sorted(project.collected()) == sorted(f"[{n}]" for n in numbers(300) * 2)

@@ -35,6 +35,7 @@ def test_no_way_of_reading_or_writing_loses_a_message(project, language, caplog)
         beheaded=through("behead"),
         twice=through("twice"),
         empty=[emit([]), act(language, "echoLate")],
+        closed=[act(language, "closeInInit")],
         arguments=[act(language, "showArguments", settings, count=1)],
     )
     assert sorted(found.pop("twice")) == sorted([*numbers(SOME), *(f"[{n}]" for n in numbers(SOME))])
@@ -44,6 +45,7 @@ def test_no_way_of_reading_or_writing_loses_a_message(project, language, caplog)
         "cancelled": ["0"],
         "beheaded": numbers(SOME)[1:],
         "empty": [],
+        "closed": [],
         "arguments": ["[1,2,false]"],
     }
     warnings = {text.partition(": it has ended without ")[2] for text in caplog.messages}

@@ -123,6 +123,7 @@ const transformers = {
 export class Actor extends Processor {
   async init() {
     if (this.act === "throwInInit") throw new Error("boom");
+    if (this.act === "closeInInit") await this.output.close();
   }
 
   async transform() {

@@ -136,6 +136,8 @@ class Actor(Processor):
     async def init(self):
         if self.act == "throwInInit":
             raise ValueError("boom")
+        if self.act == "closeInInit":
+            await self.output.close()
 
     async def transform(self):
         if self.act == "inBackground":

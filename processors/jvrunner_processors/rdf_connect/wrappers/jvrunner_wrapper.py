@@ -113,8 +113,12 @@ class Wrapper:
         _current.reset(token)
 
     def _in_turn(self, write: Callable[[Any], Awaitable[None]]) -> Callable[[Any], Awaitable[None]]:
+        initializing = asyncio.current_task()
+
         async def write_in_turn(message: Any) -> None:
-            await self._has_started.wait()  # Until then the runner writes by itself, and not in turn.
+            # Until the start, the task that initializes processors also writes by itself, and not in turn.
+            if asyncio.current_task() is not initializing:
+                await self._has_started.wait()
             async with _one_write_at_a_time:
                 await write(message)
             if message.HasField("close"):
