@@ -49,6 +49,7 @@ selections = st.fixed_dictionaries(
     },
 )
 fills = st.sampled_from(["none", "null", "previous", "linear", 7, -0.5])
+origins = st.none() | st.integers(-50, 50)
 
 
 @pytest.fixture(scope="module")
@@ -130,21 +131,28 @@ def test_one_aggregate_for_each_group(ask, function, commits, query, kind):
 
 
 @settings(max_examples=200)
-@given(commits, selections, st.sampled_from(list(FUNCTIONS)), st.sampled_from([1, 7, 10]), fills, st.booleans())
-def test_buckets(ask, commits, query, function, length, fill, whole):
+@given(
+    commits, selections, st.sampled_from(list(FUNCTIONS)), st.sampled_from([1, 7, 10]), fills, st.booleans(), origins
+)
+def test_buckets(ask, commits, query, function, length, fill, whole, origin):
+    def edge(time, rounded=math.floor):
+        return (origin or 0) + rounded((time - (origin or 0)) / length) * length
+
     asked = query | {"aggregationFunction": function, "timeInterval": f"{length}ms", "fill": fill}
+    if origin is not None:
+        asked["bucketOrigin"] = origin
     if whole:
         outward = {"startDate": math.floor, "endDate": math.ceil}
-        query = query | {date: outward[date](query[date] / length) * length for date in outward if date in query}
+        query = query | {date: edge(query[date], outward[date]) for date in outward if date in query}
     found, expected = selected(commits, query), {}
     every_time = [time for rows in found.values() for time, _ in rows]
     first = query.get("startDate", min(every_time, default=None))
     last = query["endDate"] - 1 if "endDate" in query else max(every_time, default=None)
     for key, rows in found.items():
-        starts = sorted({time // length * length for time, _ in rows})
+        starts = sorted({edge(time) for time, _ in rows})
         values = {t: aggregate(function, [row for row in rows if t <= row[0] < t + length]) for t in starts}
         if fill != "none" and None not in (first, last) and first <= last:
             known = {time: value for time, value in values.items() if value is not None}
-            values = {t: filled(known, t, fill) for t in range(first // length * length, last + 1, length)}
+            values = {t: filled(known, t, fill) for t in range(edge(first), last + 1, length)}
         expected[key] = list(values.items())
     assert ask(commits, pa.int64(), asked | {"wholeBuckets": whole}) == paged(expected, query)

@@ -66,8 +66,9 @@ def query(folder: Path, measure: str | None, parameters: tuple[str, ...], form: 
     """Print the rows or aggregates of a measure, or without one list the measures.
 
     As in a URL, like groupBy=origin, the parameters are
-    columns, startDate, endDate, filter, groupBy, aggregationFunction, timeInterval, fill, autoAggregate, wholeBuckets,
-    limit, offset, page, pageAcrossGroups, order, countOnly, missingValueBehaviour and maximumAmountOfEvents.
+    columns, startDate, endDate, filter, groupBy, aggregationFunction, timeInterval, bucketOrigin, fill, autoAggregate,
+    wholeBuckets, limit, offset, page, pageAcrossGroups, order, countOnly, missingValueBehaviour and
+    maximumAmountOfEvents.
     """
     from jvrunner_processors.lake import Lake
     from jvrunner_processors.lake.query.files import file_of

@@ -15,13 +15,11 @@ _ROUND = "1ms 2ms 5ms 10ms 20ms 50ms 100ms 200ms 500ms 1s 2s 5s 10s 15s 30s 1m 2
 @dataclass(frozen=True)
 class Buckets:
     length: int
+    origin: int
+    """The start of the first."""
     first: int
     last: int
     """No row lies before the first time or after the last."""
-
-    @property
-    def origin(self) -> int:
-        return self.first - self.first % self.length
 
     @property
     def count(self) -> int:
@@ -39,20 +37,25 @@ def buckets_of(query: Query, parts: Sequence[Part], shortest: int = 0) -> Bucket
         last = query.end - 1 if filling else min(last, query.end - 1)
     if query.start is None and not parts:
         first = last + 1
-    choices = (Buckets(length, first, last) for length in _lengths(query.interval) if length >= shortest)
+    lengths = (length for length in _lengths(query.interval) if length >= shortest)
+    choices = (Buckets(length, _bucket_start(query, first, length), first, last) for length in lengths)
     return next(each for each in choices if each.count <= AUTO_POINTS or not query.auto_aggregate)
 
 
 def with_whole_buckets(query: Query, length: int) -> Query:
-    start = None if query.start is None else query.start - query.start % length
-    end = None if query.end is None else query.end + -query.end % length
+    start = None if query.start is None else _bucket_start(query, query.start, length)
+    end = None if query.end is None else _bucket_start(query, query.end - 1, length) + length
     return replace(query, start=start, end=end, interval=length, auto_aggregate=False)
 
 
 def partial_buckets(query: Query, length: int) -> list[int]:
     """The starts of those that a date cuts through."""
-    dates = (date for date in (query.start, query.end) if date is not None and date % length)
-    return sorted({date - date % length for date in dates})
+    starts = {date: _bucket_start(query, date, length) for date in (query.start, query.end) if date is not None}
+    return sorted({start for date, start in starts.items() if start != date})
+
+
+def _bucket_start(query: Query, time: int, length: int) -> int:
+    return time - (time - query.bucket_origin) % length
 
 
 def _lengths(wanted: int | None) -> Iterator[int]:

@@ -100,8 +100,9 @@ class Query(Rows):
     function: str | None = choice(
         "aggregationFunction", None, syntax.FUNCTIONS, "The function for each column that names none."
     )
-    interval: int | None = parameter(
-        "timeInterval", None, syntax.interval, _TEXT, "The length of a bucket, like 15m. They count from the epoch."
+    interval: int | None = parameter("timeInterval", None, syntax.interval, _TEXT, "The length of a bucket, like 15m.")
+    bucket_origin: int = parameter(
+        "bucketOrigin", 0, syntax.timestamp, _TEXT, "A time at which a bucket starts. By default the epoch."
     )
     fill: str | int | float = parameter(
         "fill", "none", syntax.fill, _TEXT, "For empty buckets: none, null, previous, linear or a number."
