@@ -25,7 +25,7 @@ def server(shared):
     odd = {MARKUP: [1.5, 2.5], 'a,"b";]': [MARKUP, "=x],[y"], "big": [2**63 - 1, 1]}
     load(shared, 'jvm:dimension "a,\\"b\\";]"', "zodd", time=[1, 2], **odd)
     exact = {"n": [Decimal("12345678901234567.89")], "j": pa.array(['{"a":[0.10000000000000000001]}'], pa.json_())}
-    load(shared, measure="zexact", time=[1], **exact)
+    load(shared, measure="zexact", time=[1], **exact, cents=[123456789.25])
     # Two rows an hour for 100 days, whose value is the hour of the day.
     hours = [n // 2 for n in range(4800)]
     load(shared, measure="zdense", time=[hour * HOUR for hour in hours], v=[hour % 24 for hour in hours])
@@ -184,13 +184,13 @@ def test_zooming_goes_through_finer_buckets_down_to_the_rows(page):
     expect(title).to_have_text(re.compile(r"^\d+ rows$"))
     visit(page, "measure=zdense&aggregate=MEAN&interval=1d")
     drag(page, 0.502, 0.512)
-    expect(title).to_contain_text("as the mean of every 1h")
+    expect(title).to_contain_text("The mean of every 1h")
     expect(page.get_by_label("Interval")).to_have_value("")
     drag(page, 0.4, 0.6)
     expect(title).to_have_text(re.compile(r"^\d+ rows$"))
     assert (set(drawn(page)[0]["y"]) <= set(range(13, 21)), drawn(page)[0]["mode"]) == (True, "markers")
     page.locator("#frame").dblclick()
-    expect(title).to_have_text("4,800 rows, as the mean of every 1d")
+    expect(title).to_have_text("The mean of every 1d")
 
 
 def test_a_range_never_cuts_a_bucket(page):
@@ -199,13 +199,27 @@ def test_a_range_never_cuts_a_bucket(page):
     expect(page.locator("#notes")).to_contain_text("Each 1d counts whole")
 
 
+def test_weeks_start_on_monday(page):
+    visit(page, "measure=zdense&aggregate=COUNT&interval=1w&start=1970-01-12&end=1970-01-26")
+    assert [(row["time"][:10], row["count_v"]) for row in downloaded(page)] == [
+        ("1970-01-12", "336"),
+        ("1970-01-19", "336"),
+    ]
+    expect(page.locator("#notes")).to_be_hidden()
+
+
+def test_an_aggregate_shows_with_all_its_digits(page):
+    visit(page, "measure=zexact&aggregate=SUM&column=cents")
+    expect(first_row(page).last).to_have_text("123456789.25")
+
+
 def test_the_chart_and_the_table_each_say_their_interval(page):
     visit(page, "measure=zdense&aggregate=COUNT&interval=1h")
-    expect(page.locator("#chart-title")).to_have_text("4,800 rows, as the count of every 2h")
+    expect(page.locator("#chart-title")).to_have_text("The count of every 2h")
     expect(page.locator("#position")).to_have_text("The count of every 1h, rows 1 to 50")
     assert (drawn(page)[0]["y"][0], first_row(page).last.inner_text()) == (4, "2")
     drag(page, 0.5, 0.507)
-    expect(page.locator("#chart-title")).to_contain_text("as the count of every 1h")
+    expect(page.locator("#chart-title")).to_contain_text("The count of every 1h")
     expect(page.get_by_label("Interval")).to_have_value("1h")
 
 
@@ -218,7 +232,7 @@ def test_gaps_break_a_line_and_an_empty_zoom_can_be_undone(page):
     drag(page, 0.42, 0.48)
     expect(page.locator("#nothing")).to_contain_text("No row matches")
     page.get_by_text("Undo the zoom").click()
-    expect(page.locator("#chart-title")).to_have_text("81 rows, as the mean of every 1h")
+    expect(page.locator("#chart-title")).to_have_text("The mean of every 1h")
 
 
 def test_pages_of_groups_follow_each_other_in_time(page):
@@ -239,6 +253,8 @@ def test_groups_have_colours_of_their_own_and_keep_them(page):
     every = {line["name"]: line["line"]["color"] for line in drawn(page)}
     assert (len(few), len(set(every.values()))) == (4, 16)
     assert few.items() <= every.items()
+    page.reload()
+    assert {line["name"]: line["line"]["color"] for line in drawn(page)} == every
 
 
 def test_a_date_typed_digit_by_digit_is_one_choice(page):
@@ -281,6 +297,10 @@ def test_numerics_and_json_show_with_all_their_digits(page):
         ("end=5", "#nothing", "No row matches the time range and filter. The measure has rows from 2013-02-01 05:00"),
         ("column=", "#no-chart", "Pick a column of numbers"),
         ("group=humid", "#no-chart", "groups are too many to draw"),
+        ("group=humid&aggregate=MAX", "#position", "The maximum of every"),
+        ("group=endDate", "#error", 'Group by: there is no field "endDate"'),
+        ("measure=zdense", "#notes", "Zoom in to see every row"),
+        ("hide=origin = JFK", "#rows #with-hidden", "the downloads include the hidden lines"),
         ("measure=zexact&aggregate=SUM&column=n&column=j", "#notes", "There is no sum of j."),
     ],
 )
@@ -316,7 +336,7 @@ def test_a_signed_in_page_follows_a_lake_from_before_it_exists_until_its_server_
     server = serve(project, "--token", "sesame")
     with tab(browser) as page:
         page.goto(server.url.replace("//", "//me:sesame@"))
-        expect(page.locator("#nothing")).to_contain_text(f"There is no folder {project / 'lake'}.")
+        expect(page.locator("#nothing")).to_contain_text('There is no folder "lake".')
         assert "sesame" not in page.evaluate("document.URL")
         page.get_by_label("Refresh").select_option("1")
         with target(project / "lake") as into:

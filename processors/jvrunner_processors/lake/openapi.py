@@ -20,12 +20,12 @@ def description() -> Json:
         INTERVAL_HEADER: {"description": "The length of the buckets, if there are any.", "schema": _TEXT},
         PARTIAL_HEADER: {"description": "The times of the buckets that a date cuts through.", "schema": _TEXT},
     }
-    lake = _object(folder=_TEXT, exists={"type": "boolean"})
+    lake = _object(name=_TEXT, exists={"type": "boolean"})
     files: Json = {media_type.partition(";")[0]: {} for media_type in MEDIA_TYPES.values()}
     files |= _json(_named("DataLakeResult"))
     paths = {
         "/health": _get("health", "Whether the server is up.", {"content": _json(_object(status=_TEXT))}),
-        "/api/lake": _get("describeLake", "The folder that is served.", {"content": _json(lake)}),
+        "/api/lake": _get("describeLake", "The name of its folder.", {"content": _json(lake)}),
         "/api/measurements": _get("listMeasures", "Every measure.", {"content": _json(_array(_named("Measure")))}),
         "/api/measurements/{name}": _get(
             "query", "Rows or aggregates.", {"content": _json(_named("DataLakeResult")), "headers": buckets}, Query

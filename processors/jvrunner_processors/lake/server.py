@@ -53,7 +53,7 @@ class LakeServer:
 
     async def _folder(self, _: web.Request) -> web.Response:
         folder = self._lake.folder
-        return web.json_response({"folder": str(folder), "exists": await self._run(lambda _: folder.is_dir())})
+        return web.json_response({"name": folder.name, "exists": await self._run(lambda _: folder.is_dir())})
 
     async def _measures(self, _: web.Request) -> web.Response:
         return web.json_response(text=await self._run(lambda _: json.dumps(self._lake.measures())))

@@ -1,8 +1,7 @@
 // A panel for each column over one axis of time, with a line for each group.
 
-import { $, isoTime, numberOf } from "./elements.js";
-import { looksOf } from "./legend.js";
-import { lengthOf } from "./zoom.js";
+import { $, numberOf } from "./elements.js";
+import { isoTime, lengthOf } from "./times.js";
 
 const FEW_POINTS = 60;
 const FEW_LINES = 8;
@@ -21,12 +20,11 @@ export function axisOf(result, { start, end }) {
   return first < last ? [first, last] : [first - 1000, first + 1000];
 }
 
-export function drawChart(result, hidden) {
+/** Draws the groups in `lines`, each of which has a key and a look. */
+export function drawChart(result, lines) {
   const columns = result.headers.slice(1);
-  const looks = result.groupingTags ? looksOf(Object.keys(result.data)) : [{ color: "#3b74f0" }];
-  const traces = Object.entries(result.data).flatMap(([key, { rows }], group) => {
-    if (hidden.includes(key)) return [];
-    const { color, dash, symbol } = looks[group];
+  const traces = lines.flatMap(({ key, color, dash, symbol }) => {
+    const { rows } = result.data[key];
     const x = rows.map(([time]) => isoTime(time));
     return columns.map((_, column) => {
       const y = rows.map((row) => numberOf(row[column + 1]));

@@ -2,6 +2,7 @@
 
 import { $, asChoices, chip, element, showChoice, showEach } from "./elements.js";
 import { FUNCTIONS } from "./questions.js";
+import { UNITS, roundDown } from "./times.js";
 import { fieldsOf, isList, rangeOf } from "./view.js";
 
 const OPERATORS = asChoices(["=", "!=", "<", "<=", ">", ">=", "=~", "!~"]);
@@ -103,8 +104,8 @@ export function showControls(view, measure) {
   const { start, end } = rangeOf(view, measure);
   const words = wordsForRange(view);
   showChoice($("last"), view.start || view.end ? words : view.last, CHOICES.last, words);
-  showTime($("start"), start, wholeSeconds(measure.firstTime));
-  showTime($("end"), end, wholeSeconds(measure.lastTime) + 1000);
+  showTime($("start"), start, roundDown(measure.firstTime, UNITS.s));
+  showTime($("end"), end, roundDown(measure.lastTime, UNITS.s) + UNITS.s);
   for (const name of ["aggregate", "fill"]) showChoice($(name), view[name], CHOICES[name]);
   showText($("interval"), view.interval);
   $("interval").disabled = $("fill").disabled = !view.aggregate;
@@ -129,8 +130,6 @@ function wordsForRange({ last, start, end }) {
   if (start) return end ? "Between two times" : "From a time on";
   return end ? "Until a time" : `The newest ${last} seconds`;
 }
-
-const wholeSeconds = (time) => 1000 * Math.floor(time / 1000);
 
 /** An open end shows, greyed, where the rows end. */
 function showTime(input, chosen, otherwise) {

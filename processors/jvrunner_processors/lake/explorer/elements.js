@@ -38,10 +38,5 @@ export function say(id, text) {
 
 export const counted = (count, unit) => `${count.toLocaleString("en")} ${unit}${count === 1 ? "" : "s"}`;
 
-/** Like 2013-02-01T06:00:00.000, in UTC. */
-export const isoTime = (milliseconds) => new Date(milliseconds).toISOString().slice(0, -1);
-
-export const shownTime = (milliseconds) => isoTime(milliseconds).replace("T", " ").replace(/\.000$/, "");
-
 export const shownValue = (value) => (typeof value === "object" ? JSON.stringify(value) : String(value));
 export const numberOf = (value) => (value === null ? null : Number(value.rawJSON ?? value));

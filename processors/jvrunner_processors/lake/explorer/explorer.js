@@ -2,7 +2,7 @@
 
 import { connectControls, discardTyping, finishTyping, showControls, showRefresh } from "./controls.js";
 import { $, asChoices, counted, element, say, showChoice } from "./elements.js";
-import { connectLegend, showHidden } from "./legend.js";
+import { connectLegend } from "./legend.js";
 import { Questions, get } from "./questions.js";
 import { resultsOf, showResults, spanOf } from "./results.js";
 import { completed, rangeOf, readView, urlOf } from "./view.js";
@@ -14,9 +14,11 @@ const downloads = document.querySelectorAll("[data-format]");
 let measures = [];
 let view, measure, shown, underWay, timer;
 
-function go(next, state = null) {
+/** Beside the view, the history keeps the places of the groups among the colours, and what a zoom has replaced. */
+function go(next, state) {
   if (urlOf(next) === urlOf(view)) return showView();
-  history.pushState(state, "", urlOf(next));
+  const hasSameGroups = next.measure === view.measure && String(next.groups) === String(view.groups);
+  history.pushState({ places: hasSameGroups ? history.state?.places : [], ...state }, "", urlOf(next));
   update();
 }
 
@@ -60,9 +62,9 @@ async function ask(signal) {
   measures = (await get("api/measurements", signal)).body;
   showView();
   if (!measures.length) {
-    const { folder, exists } = (await get("api/lake", signal)).body;
-    const why = exists ? `This lake has no measure yet: ${folder} holds none.` : `There is no folder ${folder}.`;
-    return { nothing: `${why} Check the path, or run a pipeline with a jvm:DataLakeLoader.` };
+    const { name, exists } = (await get("api/lake", signal)).body;
+    const why = exists ? `The folder "${name}" holds no measure yet.` : `There is no folder "${name}".`;
+    return { nothing: `${why} Check the path that jvrunner serve got, or run a pipeline with a jvm:DataLakeLoader.` };
   }
   if (!measure) return { error: `There is no measure "${view.measure}" in this lake.` };
   if (measure.error) return { error: measure.error };
@@ -88,7 +90,6 @@ function showView() {
   view = completed(view, measure);
   if (urlOf(view) !== location.search) history.replaceState(history.state, "", urlOf(view));
   showControls(view, measure);
-  showHidden(view.hidden);
   for (const link of downloads) link.href = new Questions(view, measure).download(link.dataset.format);
 }
 

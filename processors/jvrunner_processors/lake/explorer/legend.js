@@ -9,35 +9,33 @@ const COLOURS = [
 const DASHES = ["solid", "dash", "dot"];
 const SYMBOLS = ["circle", "square", "diamond"];
 
-const places = new Map();
-
-/** A group keeps its look. One that is gone gives it up only when the colours run out. */
-export function looksOf(keys) {
-  if (new Set([...places.keys(), ...keys]).size > COLOURS.length) {
-    for (const key of places.keys()) if (!keys.includes(key)) places.delete(key);
+/** A group keeps its place among the colours, even over a reload. One that is gone gives it up once they run out. */
+export function linesOf(keys) {
+  const places = [...(history.state?.places ?? [])];
+  for (const key of keys.filter((key) => !places.includes(key))) {
+    const vacant = places.findIndex((holder) => !keys.includes(holder));
+    if (places.length >= COLOURS.length && vacant >= 0) places[vacant] = key;
+    else places.push(key);
   }
+  history.replaceState({ ...history.state, places }, "");
   return keys.map((key) => {
-    const taken = new Set(places.values());
-    for (let place = 0; !places.has(key); place++) if (!taken.has(place)) places.set(key, place);
-    const round = Math.floor(places.get(key) / COLOURS.length) % DASHES.length;
-    return { color: COLOURS[places.get(key) % COLOURS.length], dash: DASHES[round], symbol: SYMBOLS[round] };
+    const place = places.indexOf(key);
+    const round = Math.floor(place / COLOURS.length) % DASHES.length;
+    return { key, color: COLOURS[place % COLOURS.length], dash: DASHES[round], symbol: SYMBOLS[round] };
   });
 }
 
-export function showLegend(keys) {
-  const looks = looksOf(keys);
-  showEach($("legend"), keys, chip).forEach((label, n) => {
-    label.title = label.key;
-    label.className = looks[n].dash;
-    label.style.setProperty("--colour", looks[n].color);
+export function showLegend(lines, hidden) {
+  showEach($("legend"), lines.map(({ key }) => key), chip).forEach((label, n) => {
+    const { key, color, dash } = lines[n];
+    Object.assign(label, { title: key, className: dash });
+    label.style.setProperty("--colour", color);
+    label.control.checked = !hidden.includes(key);
   });
-}
-
-export function showHidden(hidden) {
-  const boxes = [...$("legend").querySelectorAll("input")];
-  for (const box of boxes) box.checked = !hidden.includes(box.value);
-  $("all-lines").hidden = boxes.length < 2;
-  $("all-lines").textContent = boxes.every((box) => box.checked) ? "Hide all lines" : "Show all lines";
+  const someHidden = lines.some(({ key }) => hidden.includes(key));
+  $("all-lines").hidden = lines.length < 2;
+  $("all-lines").textContent = someHidden ? "Show all lines" : "Hide all lines";
+  $("with-hidden").hidden = !someHidden;
 }
 
 /** `hide` takes the keys of all lines that are to be hidden. */

@@ -1,10 +1,10 @@
 // Asks the lake's API for what a view shows.
 
 import { shownValue } from "./elements.js";
+import { MONDAY } from "./times.js";
 import { isList, isNumber, rangeOf } from "./view.js";
 
 export const PAGE_ROWS = 50;
-export const MOST_GROUPS = 100;
 const MOST_POINTS = 2000;
 const ARITHMETIC = ["MEAN", "SUM", "MEDIAN", "STDDEV", "SPREAD"];
 export const FUNCTIONS = {
@@ -20,9 +20,12 @@ export const FUNCTIONS = {
   MODE: "Mode",
   COUNT: "Count",
 };
-const LABELS = { startDate: "From", endDate: "Until", timeInterval: "Interval", groupBy: "Group by" };
+const LABELS = new Map([
+  ["startDate", "From"], ["endDate", "Until"], ["timeInterval", "Interval"], ["groupBy", "Group by"],
+]);
 
-const inOurWords = (error) => error.replace(RegExp(Object.keys(LABELS).join("|"), "g"), (name) => LABELS[name]);
+/** What an error quotes is the user's own text. */
+const inOurWords = (error) => error.replace(/".*?"|\w+/g, (word) => LABELS.get(word) ?? word);
 const quoted = (name) => (/^\w+$/.test(name) ? name : JSON.stringify(name));
 const listed = (names) => names.map(quoted).join();
 
@@ -102,7 +105,8 @@ export class Questions {
 
   buckets() {
     const { aggregate, interval, fill } = this.view;
-    return { wholeBuckets: true, ...(aggregate && { timeInterval: interval, autoAggregate: !interval, fill }) };
+    const chosen = aggregate && { timeInterval: interval, autoAggregate: !interval, fill };
+    return { wholeBuckets: true, bucketOrigin: MONDAY, ...chosen };
   }
 
   async ask(parameters) {

@@ -1,12 +1,13 @@
 // Asks for all that a view shows, and puts it on the page at once, with words for what each part is.
 
 import { axisOf, drawChart } from "./chart.js";
-import { $, counted, say, shownTime } from "./elements.js";
-import { showHidden, showLegend } from "./legend.js";
-import { FUNCTIONS, MOST_GROUPS } from "./questions.js";
+import { $, counted, say } from "./elements.js";
+import { linesOf, showLegend } from "./legend.js";
+import { FUNCTIONS } from "./questions.js";
 import { showTable } from "./table.js";
-import { lengthOf } from "./zoom.js";
+import { lengthOf, roundDown, shownTime } from "./times.js";
 
+const MOST_GROUPS = 100;
 const MOST_PANELS = 12;
 
 /** Gives `nothing`, in words, if there is nothing to show. */
@@ -17,9 +18,7 @@ export async function resultsOf(questions) {
     return { nothing: `No row matches the time range and filter. The measure has rows ${spanOf(measure)}.` };
   }
   if (view.aggregate && !columns.length) return { nothing: `Pick a column that has a ${functionOf(view)}.` };
-  const crowded = whyTooMany(sizes.length);
-  if (crowded && view.aggregate) return { nothing: crowded };
-  const noChart = crowded || whyNoChart(drawn);
+  const noChart = whyNoChart(sizes.length, drawn.length);
   const [chart, page] = await Promise.all([noChart ? null : questions.chart(sizes), questions.page()]);
   const total = sizes.reduce((sum, size) => sum + size);
   return { view, range, columns, total, page, noChart, chart: chart && { ...chart, axis: axisOf(chart, range) } };
@@ -27,15 +26,15 @@ export async function resultsOf(questions) {
 
 export async function showResults(results) {
   const { view, total, page, noChart, chart } = results;
-  showTable(page, view, total, page.interval && `The ${functionOf(view)} of every ${page.interval}`);
-  const buckets = chart?.interval ? `, as the ${functionOf(view)} of every ${chart.interval}` : "";
-  $("chart-title").textContent = counted(total, "row") + buckets;
+  const bucketsOf = (result) => result?.interval && `The ${functionOf(view)} of every ${result.interval}`;
+  showTable(page, view, total, bucketsOf(page));
+  $("chart-title").textContent = bucketsOf(chart) ?? counted(total, "row");
   say("notes", notesOn(results).filter(Boolean).join(" "));
   say("no-chart", noChart);
-  showLegend(chart?.groupingTags ? Object.keys(chart.data) : []);
-  showHidden(view.hidden);
+  const lines = linesOf(Object.keys(chart?.data ?? {}));
+  showLegend(chart?.groupingTags ? lines : [], view.hidden);
   $("frame").hidden = $("hint").hidden = !chart;
-  if (chart) await drawChart(chart, view.hidden);
+  if (chart) await drawChart(chart, lines.filter(({ key }) => !view.hidden.includes(key)));
 }
 
 export function spanOf({ firstTime, lastTime }) {
@@ -47,23 +46,18 @@ const functionOf = ({ aggregate }) => (FUNCTIONS[aggregate || "MEAN"] ?? aggrega
 /** Whatever is not quite what the controls would lead one to expect. */
 function notesOn({ view, range, columns, page, chart }) {
   const { interval } = chart ?? page;
-  const isCut = interval && [range.start, range.end].some((time) => time % lengthOf(interval));
+  const cuts = (time) => time && roundDown(time, lengthOf(interval)) !== Number(time);
   const leftOut = view.columns.filter((name) => !columns.includes(name) && !view.groups.includes(name));
   const why = view.aggregate ? `There is no ${functionOf(view)} of` : "There is no column";
   return [
-    page.interval && page.interval !== interval && `Every ${page.interval} is too fine to draw, until you zoom in.`,
-    isCut && `Each ${interval} counts whole, also where it reaches beyond the time range.`,
-    interval?.endsWith("w") && "Weeks start on Thursday.",
+    page.interval !== interval && `Zoom in to see every ${page.interval ?? "row"}: there are too many to draw.`,
+    interval && [range.start, range.end].some(cuts) && `Each ${interval} counts whole, also beyond the time range.`,
     leftOut.length && `${why} ${leftOut.join(", ")}.`,
-    view.hidden.some((key) => chart?.data[key]) && "The table and the downloads include the hidden lines.",
   ];
 }
 
-function whyTooMany(groups) {
-  return groups > MOST_GROUPS ? `${counted(groups, "group")} are too many to draw. Filter, or group by less.` : "";
-}
-
-function whyNoChart(columns) {
-  if (!columns.length) return "Pick a column of numbers to draw it.";
-  return columns.length > MOST_PANELS ? `Pick at most ${MOST_PANELS} columns of numbers to draw them.` : "";
+function whyNoChart(groups, columns) {
+  if (groups > MOST_GROUPS) return `${counted(groups, "group")} are too many to draw. Filter, or group by less.`;
+  if (columns > MOST_PANELS) return `Pick at most ${MOST_PANELS} columns of numbers to draw them.`;
+  return columns ? "" : "Pick a column of numbers to draw it.";
 }

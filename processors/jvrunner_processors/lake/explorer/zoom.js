@@ -1,8 +1,8 @@
 // A drag across the chart picks a range of time. Plotly's own zoom would also take the swipe that scrolls the page.
 
 import { $ } from "./elements.js";
+import { UNITS, lengthOf, roundDown, roundUp } from "./times.js";
 
-const UNITS = { w: 604_800_000, d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
 const SHORTEST_DRAG = 3;
 const SHORTEST_SWIPE = 16;
 const STEPS_ACROSS = 20;
@@ -13,9 +13,6 @@ const FEWEST_AUTOMATIC = 500;
 let pressedAt = null;
 
 export const isDragging = () => pressedAt !== null;
-
-/** The milliseconds of an interval like 15m. */
-export const lengthOf = (interval) => (interval ? parseInt(interval) * UNITS[interval.replace(/\d+/, "")] : 0);
 
 /** `zoom` takes both ends of a drag, as shares of the axis. */
 export function connectZoom(zoom, showAll) {
@@ -54,11 +51,7 @@ export function connectZoom(zoom, showAll) {
 export function zoomed({ view, chart, page }, from, to) {
   const [first, last] = chart.axis;
   const [start, end] = [from, to].map((share) => first + share * (last - first));
-  const outward = (step) => ({
-    last: "",
-    start: String(step * Math.floor(start / step)),
-    end: String(step * Math.ceil(end / step)),
-  });
+  const outward = (step) => ({ last: "", start: String(roundDown(start, step)), end: String(roundUp(end, step)) });
   const round = [UNITS.d, UNITS.h, UNITS.m, UNITS.s].find((unit) => STEPS_ACROSS * unit <= end - start) ?? 1;
   if (!view.aggregate) return outward(round);
 
