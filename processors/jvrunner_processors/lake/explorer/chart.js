@@ -63,22 +63,15 @@ function layoutOf(result, columns) {
   const [card, line, text, muted] = ["card", "line", "text", "muted"].map((n) => style.getPropertyValue(`--${n}`));
   const axis = { gridcolor: line, zeroline: false, automargin: true, fixedrange: true, ticklabelstandoff: 4 };
   const height = Math.max(380, 170 * columns.length + 70);
-  const gap = 22 / height;
   $("chart").style.height = `${height}px`;
-  const panels = columns.map((name, n) => [
-    `yaxis${n ? n + 1 : ""}`,
-    {
-      ...axis,
-      title: { text: plain(shortened(name)), standoff: 10, font: { size: 12, color: text } },
-      domain: [Math.max(0, 1 - ((n + 1) * (1 + gap)) / columns.length + gap), 1 - (n * (1 + gap)) / columns.length],
-    },
-  ]);
+  const titleOf = (name) => ({ text: plain(shortened(name)), standoff: 10, font: { size: 12, color: text } });
+  const panels = columns.map((name, n) => [`yaxis${n ? n + 1 : ""}`, { ...axis, title: titleOf(name) }]);
   return {
     ...Object.fromEntries(panels),
+    grid: { rows: columns.length, columns: 1, ygap: 0.15 },
     xaxis: {
       ...axis,
       type: "date",
-      anchor: `y${columns.length}`,
       range: result.axis.map(isoTime),
       spikethickness: 1,
       spikecolor: muted,

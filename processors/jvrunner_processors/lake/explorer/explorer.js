@@ -16,7 +16,6 @@ let view, measure, shown, underWay, timer;
 
 /** Beside the view, the history keeps the places of the groups among the colours, and what a zoom has replaced. */
 function go(next, state) {
-  if (urlOf(next) === urlOf(view)) return showView();
   const hasSameGroups = next.measure === view.measure && String(next.groups) === String(view.groups);
   history.pushState({ places: hasSameGroups ? history.state?.places : [], ...state }, "", urlOf(next));
   update();
@@ -26,8 +25,8 @@ const keepingPage = (changes) => go({ ...view, ...changes });
 
 /** Other rows start at their first page. */
 function change(changes, state) {
-  const differs = urlOf({ ...view, ...changes }) !== urlOf(view);
-  go({ ...view, page: differs ? "" : view.page, ...changes }, state);
+  if (urlOf({ ...view, ...changes }) === urlOf(view)) showView();
+  else go({ ...view, page: "", ...changes }, state);
 }
 
 async function update({ isRefresh } = {}) {

@@ -59,16 +59,16 @@ export class Questions {
   /** How many rows each group has. */
   async sizes() {
     const time = this.measure.timestampField;
-    const alias = this.view.groups.reduce((name, group) => name + group, `rows ${time}`);
+    const alias = ["rows of", time, ...this.view.groups].join(" ");
     const { data } = await this.ask({ columns: `[${quoted(time)};COUNT;${quoted(alias)}]`, ...this.grouping() });
     return Object.values(data).map(({ rows }) => rows[0][1]).filter(Boolean);
   }
 
   /** No more points than a screen can show. Zooming in asks again, and so ends at the rows themselves. */
   chart(sizes) {
-    const aggregate = this.view.aggregate || (Math.max(...sizes) > MOST_POINTS ? "MEAN" : "");
-    const thinned = aggregate && { ...this.buckets(), aggregationFunction: aggregate, autoAggregate: true };
-    return this.ask({ columns: listed(this.drawn), ...this.grouping(), ...thinned });
+    const rows = { columns: listed(this.drawn), ...this.grouping() };
+    if (!this.view.aggregate && Math.max(...sizes) <= MOST_POINTS) return this.ask(rows);
+    return this.ask({ ...rows, ...this.aggregation(), autoAggregate: true });
   }
 
   /** One row more than a page, which tells whether another follows. */
@@ -95,18 +95,19 @@ export class Questions {
   table() {
     const { groups, order, aggregate } = this.view;
     if (!aggregate) return { columns: listed([this.measure.timestampField, ...groups, ...this.columns]), order };
-    const aggregated = { aggregationFunction: aggregate, ...this.grouping(), ...this.buckets() };
-    return { columns: listed(this.columns), order, ...aggregated };
+    return { columns: listed(this.columns), order, ...this.grouping(), ...this.aggregation() };
   }
 
   grouping() {
     return { groupBy: listed(this.view.groups) };
   }
 
-  buckets() {
+  /** Without a function, the lake takes the mean. */
+  aggregation() {
     const { aggregate, interval, fill } = this.view;
-    const chosen = aggregate && { timeInterval: interval, autoAggregate: !interval, fill };
-    return { wholeBuckets: true, bucketOrigin: MONDAY, ...chosen };
+    const buckets = { wholeBuckets: true, bucketOrigin: MONDAY };
+    if (!aggregate) return buckets;
+    return { ...buckets, aggregationFunction: aggregate, timeInterval: interval, autoAggregate: !interval, fill };
   }
 
   async ask(parameters) {

@@ -29,13 +29,13 @@ export function readView() {
 }
 
 export function urlOf(view) {
-  const list = (name, values) => (values ? (values.length ? values : [""]).map((value) => [name, value]) : []);
+  const { columns, groups, hidden = [], filters = [] } = view;
   return `?${new URLSearchParams([
     ...SINGLE.filter((name) => view[name]).map((name) => [name, view[name]]),
-    ...list("column", view.columns),
-    ...list("group", view.groups),
-    ...(view.hidden ?? []).map((key) => ["hide", key]),
-    ...(view.filters ?? []).flatMap(([field, is, value]) => [["where", field], ["is", is], ["value", value]]),
+    ...pairsOf("column", columns),
+    ...pairsOf("group", groups),
+    ...hidden.map((key) => ["hide", key]),
+    ...filters.flatMap(([field, is, value]) => [["where", field], ["is", is], ["value", value]]),
   ])}`;
 }
 
@@ -61,6 +61,11 @@ export function rangeOf({ last, start, end }, measure) {
 /** Null where nothing was chosen yet, which is not the same as choosing none. */
 function listIn(given, name) {
   return given.has(name) ? [...new Set(given.getAll(name).filter(Boolean))] : null;
+}
+
+function pairsOf(name, list) {
+  if (!list) return [];
+  return list.length ? list.map((value) => [name, value]) : [[name, ""]];
 }
 
 const countIn = (text) => (/^[1-9]\d{0,9}$/.test(text) ? text : "");
