@@ -82,6 +82,12 @@ def test_each_number_that_fits_is_parsed_to_the_nearest_float(tmp_path, number):
     assert floats.parse(duckdb.connect(), tmp_path / "fitting") == {"v": expected["v"]}
 
 
+def test_a_zero_keeps_its_sign_whatever_its_block_holds(monkeypatch):
+    monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 1)
+    batches = tabulated("in", blocks_of_lines("in", [b'{"v":[-0]}\n{"v":[1.5]}']), keeps_json=False)
+    assert [json_lines(batch).to_pylist() for batch in batches] == [['{"v":[-0.0]}'], ['{"v":[1.5]}']]
+
+
 def test_a_late_record_changes_the_types_of_all_and_no_text_stays_behind(project, monkeypatch, tmp_path_factory):
     monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 100)
     monkeypatch.setattr(tempfile, "tempdir", str(folder := tmp_path_factory.mktemp("temporary")))

@@ -1,5 +1,6 @@
 """Brings batches that differ in their columns and types to one schema."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -18,6 +19,8 @@ __all__ = ["NoRecords", "unified"]
 NO_KEY = ""
 """The column of a batch whose records have no keys, since a batch without columns would have no rows either."""
 MOST_COLUMNS = 10_000
+_NEGATIVE_ZERO = re.compile(rb"-0[,}\]\s]")
+"""It loses its sign as an integer, and must not as a float."""
 
 Place = tuple[str, ...]
 """The name of a column, and of the fields that lead to a part of it."""
@@ -144,7 +147,9 @@ def in_schema(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     found = dict(zip(batch.schema.names, batch.columns, strict=True))
     types = dict(zip(schema.names, schema.types, strict=True))
     unchanged = [key for key in unchanged if key in types]
-    retyped = {key for key in unchanged if found[key].type != types[key] and _keeps_text(types[key])}
+    retyped = {key for key in unchanged if found[key].type != types[key]}
+    if retyped and not _NEGATIVE_ZERO.search(records):
+        retyped = {key for key in retyped if _keeps_text(types[key])}
     written = as_written(batch, retyped)
     columns = []
     for key, kind in types.items():
