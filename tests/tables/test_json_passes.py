@@ -55,9 +55,11 @@ def outcome(items, keeps_json):
     return schemas, rows, sorted(rejected)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(4))
 def test_two_passes_give_what_one_does(seed, monkeypatch):
     monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 1000)
+    if seed % 4 == 3:
+        monkeypatch.setattr("jvrunner.formats.json_shapes._MOST_STATES", 0)
     rng, keeps_json = random.Random(seed), seed % 3 > 0
     blocks = list(blocks_of_lines("in", ["\n".join(lines(rng, 200)).encode()]))
     expected = unified("in", (item for block in blocks for item in Tabulator().batches("in", block)))

@@ -9,7 +9,7 @@ from decimal import Decimal, InvalidOperation
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jvrunner.formats.json_types import JSON, MOST_FIELDS, holds_json, width_of
+from jvrunner.formats.unifying import JSON, MOST_FIELDS, holds_json, width_of
 from jvrunner.rows import bytes_of
 from jvrunner.rows.json_texts import (
     BOOLEAN,
@@ -27,7 +27,7 @@ from jvrunner.rows.json_texts import (
 from jvrunner.values.arrays import only
 
 MOST_LEVELS = 30
-_DOUBTFUL_NUMBER = r"^-?(\d{16}|[\d.]{17}|[\d.]+[eE][+-]?\d{3})"
+DOUBTFUL_NUMBER = r"-?(\d{16}|[\d.]{17}|[\d.]+[eE][+-]?\d{3})"
 """How each number begins that a float may not hold."""
 
 _SURE_DIGITS, _PRINTED_DIGITS = 15, 17
@@ -130,7 +130,7 @@ def numbers_of(texts: pa.Array) -> pa.Array | None:
         floats = texts.cast(pa.float64())
         if not any(mark in data for mark in b"eE") and pc.max(pc.binary_length(texts)).as_py() <= _SURE_DIGITS:
             return floats
-        doubtful = pc.match_substring_regex(texts, _DOUBTFUL_NUMBER)
+        doubtful = pc.match_substring_regex(texts, f"^{DOUBTFUL_NUMBER}")
         if not doubtful.true_count:
             return floats
         long = texts.filter(doubtful)

@@ -4,8 +4,9 @@ The first pass finds the types. A `Tabulator` reads each record that does not fi
 as text. The second pass parses that text, in the types that it is known to fit, while the rows before it are loaded.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -52,10 +53,12 @@ def tabulated(name: str, blocks: Iterator[Block], *, keeps_json: bool) -> Iterat
         return
     common, parts = CommonTypes(name), []
     with TemporaryDirectory(prefix="jvrunner-") as folder, Spool() as numbers, Spool() as batches:
-        for part, fitting, others in in_threads(_set_aside, _parts(chain(start, blocks), common, Path(folder))):
+        for part, fitting, others in in_threads(
+            partial(_set_aside, name), _parts(chain(start, blocks), common, Path(folder))
+        ):
             parts.append(part)
             numbers.add(pa.record_batch({"": fitting}))
-            for item in (item for block in others for item in Tabulator().batches(name, block)):
+            for item in chain.from_iterable(others):
                 common.add(item)
                 if isinstance(item, Rejection):
                     yield item
@@ -81,13 +84,20 @@ def _parts(blocks: Iterator[Block], common: CommonTypes, folder: Path) -> Iterat
         number, some = number + 1, list(islice(blocks, BLOCKS_AT_ONCE))
 
 
-def _set_aside(task: tuple[_Part, list[Block]]) -> tuple[_Part, pa.Array, list[Block]]:
-    """Writes the records that fit. With their lines, and the other records."""
+def _set_aside(name: str, task: tuple[_Part, list[Block]]) -> tuple[_Part, pa.Array, list[Iterable[Any]]]:
+    """Writes the records that fit. Gives their lines, and the batches and rejections of the others."""
     part, blocks = task
-    fitting, others = zip(*part.shape.split(blocks), strict=True)
+    numbers = []
+    others: list[Iterable[Any]] = []
     with part.file.open("wb") as file:
-        file.writelines(block.lines for block in fitting)
-    return part, pa.concat_arrays(block.numbers for block in fitting), [block for block in others if block.count]
+        for block, (fitting, rest) in zip(blocks, part.shape.split(blocks), strict=True):
+            file.write(fitting.lines)
+            numbers.append(fitting.numbers)
+            if isinstance(rest, pa.RecordBatch):
+                others.append([with_records(traced(rest, name, block.numbers), block.lines, rest.schema.names)])
+            elif rest.count:
+                others.append(Tabulator().batches(name, rest))
+    return part, pa.concat_arrays(numbers), others
 
 
 @dataclass

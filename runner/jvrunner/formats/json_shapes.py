@@ -1,13 +1,10 @@
-"""Tells the records that have only the keys and types of those before, and lets DuckDB parse them.
+"""Tells the records that have only the keys and types of those before, and lets a library parse them.
 
 Left to itself, DuckDB rounds numbers, takes text for times, and converts a value of another type. A pattern proves that
 it has no occasion to, and so that it makes what a `Tabulator` would.
 """
 
-import json
-import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner.formats.json_blocks import Block
-from jvrunner.formats.json_columns import numbers_of
-from jvrunner.formats.json_types import JSON, width_of
-from jvrunner.formats.unifying import CommonTypes, Place
+from jvrunner.formats.json_columns import DOUBTFUL_NUMBER, numbers_of
+from jvrunner.formats.json_patterns import FRACTION, LONG_NUMBER, SHORT_NUMBER, Patterns
+from jvrunner.formats.unifying import JSON, NO_KEY, CommonTypes, Place, holds_json, width_of
 from jvrunner.rows import as_type, bytes_of, joined
 from jvrunner.rows.json_texts import split_lines
 
@@ -31,21 +28,9 @@ _MOST_CELLS = 2**23
 """For a block, where each object is taken to cost a cell in every column."""
 _MOST_OTHERS = 1 / 3
 """Of a block. Beyond that, parting the lines and joining their rows costs more than it saves."""
-_LONGEST_PATTERN = 2**15
-_LEVELS_OF_JSON = 2
-_SPACE = r"[ \t\r]*"
-_HEX = "[0-9a-fA-F]"
-_NO_SURROGATE = f"[0-9a-cefA-CEF]{_HEX}{{3}}|[dD][0-7]{_HEX}{{2}}"
-_SURROGATE_PAIR = rf"[dD][89abAB]{_HEX}{{2}}\\u[dD][c-fC-F]{_HEX}{{2}}"
-_STRING = rf'"(?:[^"\\\x00-\x1f]|\\(?:["\\/bfnrt]|u(?:{_NO_SURROGATE}|{_SURROGATE_PAIR})))*"'
-_NUMBER = r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?"
-_SMALL_INTEGER = r"0|-?(?:[1-9]\d{0,14}|[1-8]\d{15})"
-_HUGE_INTEGER = r"0|-?(?:[1-9]\d{0,17}|[1-8]\d{18})"
-_FRACTIONS = "|".join(rf"[1-9]\d{{{whole - 1}}}\.\d{{1,{15 - whole}}}" for whole in range(1, 15))
-_SHORT_NUMBER = rf"0|-?(?:[1-9]\d{{0,14}}|0\.\d{{1,14}}|{_FRACTIONS})(?:[eE][+-]?\d\d?)?"
-"""A float holds any 15 digits."""
-_FRACTION = r"-?(?:0|[1-9]\d*)\.\d+(?:[eE][+-]?\d\d?)?"
-_LONG_NUMBER = f"{_SHORT_NUMBER}|{_FRACTION}"
+_MOST_STATES = 4000
+"""RE2 has memory for about so many. Beyond them it is very slow."""
+_UNSAFE_FOR_ARROW = rf"[:,\[]\s*({DOUBTFUL_NUMBER}|-?NaN|-?Inf)"
 _ONLY_NUMBERS = bytes(byte if byte in b"0123456789.eE+-" else ord(" ") for byte in range(256))
 
 
@@ -61,11 +46,13 @@ class Shape:
     def of(cls, common: CommonTypes) -> "Shape":
         return cls(pa.struct(common.types), frozenset(common.extremes))
 
-    def split(self, blocks: list[Block]) -> list[tuple[Block, Block]]:
-        """For each block, the lines that fit, and the others."""
-        pattern = _Patterns(self.huge, _SHORT_NUMBER).record(self.types)
-        if not self.types.num_fields or len(pattern) > _LONGEST_PATTERN or any(map(self._is_sparse, blocks)):
+    def split(self, blocks: list[Block]) -> list[tuple[Block, Block | pa.RecordBatch]]:
+        """For each block, the lines that fit, and the others. If a pattern would be too large, those may be parsed."""
+        if not self.types.num_fields or any(map(self._is_sparse, blocks)):
             return [(Block.empty(), block) for block in blocks]
+        pattern = Patterns(self.huge, SHORT_NUMBER).record(self.types)
+        if _length_of_keys(self.types) + len(pattern) // 6 > _MOST_STATES:  # As measured.
+            return [(Block.empty(), self._parsed_by_arrow(block)) for block in blocks]
         texts = pa.chunked_array([_one_value(block.lines) for block in blocks])
         verdicts = pc.match_substring_regex(texts, rf"^(?:{pattern}\n)*$").to_pylist()
         return [
@@ -94,7 +81,7 @@ class Shape:
         lines = split_lines(block.lines)
         is_other = _differ(lines, pattern)
         if _has_long_floats(others := lines.filter(is_other)):
-            pattern = _Patterns(self.huge, _LONG_NUMBER).record(self.types)
+            pattern = Patterns(self.huge, LONG_NUMBER).record(self.types)
             is_other = pc.replace_with_mask(is_other, is_other, _differ(others, pattern))
         if not is_other.true_count:
             return block, Block.empty()
@@ -104,6 +91,22 @@ class Shape:
             Block(joined(lines.filter(each)), block.numbers.filter(each)) for each in (pc.invert(is_other), is_other)
         )
         return fitting, others
+
+    def _parsed_by_arrow(self, block: Block) -> Block | pa.RecordBatch:
+        """Or else the block. Arrow takes twice as long as DuckDB, but itself refuses other keys and types."""
+        import pyarrow.json
+
+        if holds_json(self.types) or NO_KEY in self.types.names or not block.is_tidy():
+            return block
+        if pc.match_substring_regex(_one_value(block.lines), _UNSAFE_FOR_ARROW).true_count:
+            return block
+        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block.lines) + 1)
+        parsing = pyarrow.json.ParseOptions(explicit_schema=pa.schema(self.types), unexpected_field_behavior="error")
+        with suppress(pa.ArrowException):
+            (batch,) = pyarrow.json.read_json(pa.BufferReader(block.lines), reading, parsing).to_batches()
+            if batch.num_rows == block.count:
+                return batch
+        return block
 
     def _is_sparse(self, block: Block) -> bool:
         most_objects = _MOST_CELLS // width_of(self.types)
@@ -124,8 +127,13 @@ def _has_long_floats(lines: pa.Array) -> bool:
     """Whether there are long fractions, and floats hold them all. Those in strings count too, which does no harm."""
     words = pc.ascii_split_whitespace(pa.array([bytes_of(lines).translate(_ONLY_NUMBERS)], pa.string())).values
     words = words.filter(pc.greater(pc.binary_length(words), len("0.") + 14))
-    fractions = words.filter(pc.match_substring_regex(words, f"^{_FRACTION}$"))
+    fractions = words.filter(pc.match_substring_regex(words, f"^{FRACTION}$"))
     return len(fractions) > 0 and numbers_of(fractions) is not None
+
+
+def _length_of_keys(kind: pa.DataType) -> int:
+    fields = [kind.field(index) for index in range(kind.num_fields)]
+    return sum(len(field.name.encode()) + _length_of_keys(field.type) for field in fields)
 
 
 def _is_plain(kind: pa.DataType) -> bool:
@@ -144,53 +152,3 @@ def _sql_type(kind: pa.DataType) -> str:
         fields = ('"{}" {}'.format(field.name.replace('"', '""'), _sql_type(field.type)) for field in kind)
         return f"STRUCT({', '.join(fields)})"
     return _SQL_TYPES.get(kind, "BOOLEAN")
-
-
-@dataclass
-class _Patterns:
-    """In the syntax of RE2, for bytes."""
-
-    huge: Collection[Place]
-    number: str
-
-    def record(self, types: pa.StructType) -> str:
-        return _SPACE + self._object(types, ()) + _SPACE
-
-    def _object(self, kind: pa.StructType, place: Place) -> str:
-        keys = defaultdict(list)
-        for field in kind:
-            keys[self._value(field.type, (*place, field.name))].append(field.name)
-        members = "|".join(f"(?:{_spellings(names)}){_SPACE}:{_SPACE}{value}" for value, names in keys.items())
-        return _enclosed(r"\{", members, r"\}") if members else rf"\{{{_SPACE}\}}"
-
-    def _value(self, kind: pa.DataType, place: Place) -> str:
-        if pa.types.is_struct(kind):
-            pattern = self._object(kind, place)
-        elif pa.types.is_list(kind):
-            pattern = _enclosed(r"\[", self._value(kind.value_type, place), r"\]")
-        elif kind == pa.int64():
-            pattern = _HUGE_INTEGER if place in self.huge else _SMALL_INTEGER
-        elif kind == JSON:
-            pattern = _anything(_LEVELS_OF_JSON)
-        else:
-            pattern = {pa.string(): _STRING, pa.float64(): self.number, pa.bool_(): "true|false"}.get(kind, "null")
-        return f"(?:{pattern}|null)"
-
-
-def _anything(levels: int) -> str:
-    scalar = f"{_STRING}|{_NUMBER}|true|false|null"
-    if not levels:
-        return scalar
-    inner = _anything(levels - 1)
-    member = f"{_STRING}{_SPACE}:{_SPACE}(?:{inner})"
-    return "|".join([scalar, _enclosed(r"\{", member, r"\}"), _enclosed(r"\[", inner, r"\]")])
-
-
-def _enclosed(opening: str, member: str, closing: str) -> str:
-    """To tell the first member from the others would double the pattern at each level."""
-    return f"(?:{opening}{_SPACE}|(?:[{opening},]{_SPACE}(?:{member}){_SPACE})+){closing}"
-
-
-def _spellings(keys: Iterable[str]) -> str:
-    texts = dict.fromkeys(json.dumps(key, ensure_ascii=is_ascii) for key in keys for is_ascii in (False, True))
-    return "|".join(map(re.escape, texts))

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure, did_you_mean, quoted
-from jvrunner.formats.json_types import JSON
+from jvrunner.formats.unifying import JSON
 from jvrunner.rows.json_texts import LIST, OBJECT, Objects, kinds_of, members_of, objects_of, starting, texts_of
-from jvrunner.rows.nested import flattened
+from jvrunner.rows.nested import flattened, is_list
 from jvrunner.values.arrays import only
 
 _MOST_REMEMBERED = 50
@@ -79,10 +79,6 @@ class PathFinder:
             key, parent = self._path[self._found], ".".join(self._path[: self._found])
             hint = did_you_mean(key, instead, '"') or (f"; it has {quoted(sorted(instead)[:20])}" if instead else "")
             raise Failure(f'no "{parent}" in {source} has the key "{key}"{hint}')
-
-
-def is_list(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
 
 
 def _member(lists: pa.Array, position: int) -> pa.Array:

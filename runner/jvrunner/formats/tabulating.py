@@ -16,9 +16,8 @@ from jvrunner.formats.headers import folded
 from jvrunner.formats.json_blocks import Block, members_by_key
 from jvrunner.formats.json_columns import Budget, column_of
 from jvrunner.formats.json_events import MOST_RUNS, numbers_among, runs_of_one_type
-from jvrunner.formats.json_types import JSON
 from jvrunner.formats.new_columns import UNDECLARED
-from jvrunner.formats.unifying import MOST_COLUMNS, NO_KEY
+from jvrunner.formats.unifying import JSON, MOST_COLUMNS, NO_KEY
 from jvrunner.rows import joined, traced
 from jvrunner.rows.json_texts import Objects, compact, plain_text, split_lines
 from jvrunner.rows.marks import with_absent_keys, with_numbers

@@ -7,7 +7,6 @@ from typing import Any
 import pyarrow as pa
 
 from jvrunner import Failure
-from jvrunner.formats.json_types import JSON, MOST_FIELDS, holds_json, width_of
 from jvrunner.rows import as_text, as_type, as_written, json_values, traced_like
 from jvrunner.rows.nested import is_list
 from jvrunner.rows.written import records_of, with_records
@@ -16,9 +15,10 @@ from jvrunner.values.spool import Spool
 
 __all__ = ["NoRecords", "unified"]
 
+JSON = pa.json_()
 NO_KEY = ""
 """The column of a batch whose records have no keys, since a batch without columns would have no rows either."""
-MOST_COLUMNS = 10_000
+MOST_COLUMNS, MOST_FIELDS = 10_000, 1000
 _NEGATIVE_ZERO = re.compile(rb"-0[,}\]\s]")
 """It loses its sign as an integer, and must not as a float."""
 
@@ -91,6 +91,14 @@ def common_type(one: pa.DataType, other: pa.DataType, *, is_nested: bool = False
     if any(pa.types.is_nested(each) or each == JSON for each in (one, other)):
         return JSON
     return _common_scalar(one, other) or _any_scalar(is_nested=is_nested)
+
+
+def holds_json(kind: pa.DataType) -> bool:
+    return kind == JSON or any(holds_json(kind.field(index).type) for index in range(kind.num_fields))
+
+
+def width_of(kind: pa.DataType) -> int:
+    return sum(width_of(kind.field(index).type) for index in range(kind.num_fields)) or 1
 
 
 def _common_scalar(one: pa.DataType, other: pa.DataType) -> pa.DataType | None:

@@ -15,8 +15,7 @@ from jvrunner import Failure, Rejection, did_you_mean, quoted
 from jvrunner.formats.faults import Faults
 from jvrunner.formats.json import tabulator_for
 from jvrunner.formats.json_blocks import Block
-from jvrunner.formats.json_types import JSON
-from jvrunner.formats.key_paths import is_list
+from jvrunner.formats.unifying import JSON
 from jvrunner.rows import (
     as_written,
     concatenate,
@@ -30,7 +29,7 @@ from jvrunner.rows import (
     with_empty_parents,
 )
 from jvrunner.rows.json_texts import LIST, OBJECT, members_of, nulled, starting, texts_of
-from jvrunner.rows.nested import flattened
+from jvrunner.rows.nested import flattened, is_list
 from jvrunner.rows.parents import ParentRuns, parent_columns, parent_key, with_parents
 from jvrunner.rows.written import with_records
 from jvrunner.schema import Base, RowType
