@@ -45,6 +45,22 @@ def test_each_value_comes_back_as_it_went(postgres, monkeypatch):
         holds()
 
 
+def test_a_slice_is_sent_as_its_copy_is():
+    columns = [[1, None, 3], [True, None, False], ["a", None, "bc"], [date.min, None, date.max], [None] * 3]
+    batch = pa.record_batch([*columns, pa.array([bytes(16), None, b"u" * 16], pa.uuid())], names=list("abcdef"))
+    assert list(binary.as_binary([batch[1:]])) == list(binary.as_binary([batch.take([1, 2])]))
+
+
+def test_a_role_with_a_statement_timeout_gets_short_statements(postgres, clerk):
+    postgres.run("CREATE TABLE t (n bigint); GRANT ALL ON t TO clerk")
+    statements = "SELECT count(DISTINCT cmin::text) FROM t"
+    clerk.load({"n": [1]}, {"n": [2]})
+    assert postgres.query(statements) == [(1,)]
+    postgres.run("ALTER ROLE clerk SET statement_timeout = '1min'")
+    clerk.load({"n": [1]}, {"n": [2]})
+    assert postgres.query(statements) == [(2,)]
+
+
 def test_a_column_that_awaits_its_type_gets_it_from_a_late_value(postgres):
     postgres.load({"n": [1], "v": [None]})
     postgres.append({"n": [2, 3], "v": pa.nulls(2, pa.int64())}, {"n": [4], "v": [4]})

@@ -28,18 +28,16 @@ class PostgresInserter(Inserter):
         self._can_copy = layout.kind in "rp" and not layout.has_policies and not layout.has_rules
 
     def insert_bulk(self) -> bool:
-        """One COPY, so that the server never waits for the next."""
         plan, load = self._plan, self._load
         if plan.key or not self._can_copy or plan.layout.kind != "r":
             return False
-        if plan.checks and not all(map(self._passes_checks, load.chunks())):
-            return False
         if not plan.is_rewritten:
-            return self._copy(load.chunks()) == load.count
+            # With one COPY the server never waits for the next.
+            return not plan.checks and self._copy(load.chunks()) == load.count
         # To a reader with an older snapshot, a table that was rewritten is empty unless its rows are frozen.
         # FREEZE needs the table to be emptied since the last savepoint.
         self._session.execute(f"TRUNCATE {plan.table}")
-        return self._copy(load.chunks(), ", FREEZE") == load.count
+        return all(self._passes_checks(rows) and self._copy([rows], ", FREEZE") == len(rows) for rows in load.chunks())
 
     def insert_all(self, rows: Rows) -> bool:
         plan = self._plan

@@ -215,9 +215,12 @@ class PostgresTable(SiftingTable):
         """A load that fails is done again by the chunk, so a large one is tried only where no row is likely to."""
         if self._is_first_after_rewrite(load):
             return True
+        # One statement for all rows could take longer than the role is allowed to.
+        if not load.is_bulk or self.connection.execute("SHOW statement_timeout") != [("0",)]:
+            return False
         if not self.exists():
-            return load.is_bulk
-        if not load.is_bulk or load.settings.key:
+            return True
+        if load.settings.key:
             return False
         columns = self.layout.columns
         fits = all(each.name in columns and takes_as_it_is(columns[each.name], each.type) for each in load.schemas[0])
