@@ -73,7 +73,9 @@ def test_a_misspelt_shape_of_ours(project):
 def test_the_built_in_declarations_are_sound():
     description, catalog = describe_library([])
     check_declarations(description, catalog, built_in=True)
-    conforms, _, report = pyshacl.validate(description.graph, shacl_graph=Graph().parse(BUILT_IN / "declarations.ttl"))
+    conforms, _, report = pyshacl.validate(
+        description.as_graph(), shacl_graph=Graph().parse(BUILT_IN / "declarations.ttl")
+    )
     assert conforms, report
     assert [str(fault) for fault in description.findings()] == []
 

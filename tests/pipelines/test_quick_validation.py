@@ -53,7 +53,7 @@ def test_both_engines_agree_on_spoiled_pipelines(project):
             spoiled = (subject, predicate, rng.choice(VALUES))
             description.remove(subject, predicate, value)
             description.add(*spoiled, origin)
-            graph = description.graph
+            graph = description.as_graph()
             assert surely_conforms(description) == pyshacl.validate(graph, shacl_graph=graph, inplace=True)[0], spoiled
             description.remove(*spoiled)
             description.add(subject, predicate, value, origin)

@@ -33,7 +33,7 @@ def test_prefixes_and_literals_stay_as_they_were_written():
         ':s :p "01"^^<http://www.w3.org/2001/XMLSchema#integer> .'
     )
     assert (description.prefixes["é"], description.prefixes[""]) == ("http://a/b/é#", "urn:x:")
-    assert [str(value) for value in description.graph.objects() if isinstance(value, Literal)] == ["01"]
+    assert [str(value) for value in description.as_graph().objects() if isinstance(value, Literal)] == ["01"]
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def _name_codecs(description: Description, blocks: list[Binding], path: Node) ->
         argument = description.value(value, JVM.argument) if value else None
         if argument and (declared := block.scope.find(str(argument), Kind.PROPERTY)) and declared.node != path:
             _name_codecs(description, [other for other in blocks if other is not block], declared.node)
-            for shape in description.graph.subjects(SH.path, declared.node):
+            for shape in description.subjects(SH.path, declared.node):
                 _name_codec(description, shape, SH.defaultValue)
 
 

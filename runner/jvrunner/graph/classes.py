@@ -16,7 +16,7 @@ def check_classes(description: Description, catalog: Catalog) -> None:
     known = {*catalog.declarations, *built_in_terms()}
     classes: dict[str, Node] = {}
     wired = _wired(description)
-    for node, kind in list(description.graph.subject_objects(RDF.type)):
+    for node, kind in description.pairs(RDF.type):
         if kind in known or kind in _STANDARD or is_built_in(description.origin(node)):
             continue
         classes = classes or _classes(description, catalog)
@@ -48,9 +48,8 @@ def _classes(description: Description, catalog: Catalog) -> dict[str, Node]:
 
 
 def _wired(description: Description) -> set[Node]:
-    graph = description.graph
-    links = [triple for end in (JVM.input, JVM.output) for triple in graph.subject_objects(end)]
-    chained = [step for chain in graph.objects(None, JVM.chain) for step in description.members(chain)]
+    links = description.pairs(JVM.input) + description.pairs(JVM.output)
+    chained = [step for _, chain in description.pairs(JVM.chain) for step in description.members(chain)]
     return {*chained, *(node for link in links for node in link)}
 
 

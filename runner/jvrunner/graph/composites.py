@@ -56,14 +56,14 @@ def expand_composites(description: Description, catalog: Catalog) -> None:
 
 def _variable_nodes(description: Description, catalog: Catalog) -> set[Node]:
     """The nodes that depend on an argument, up to the steps that use them. Each use of a composite needs its own."""
-    graph = description.graph
-    waiting = [node for node, text in graph.subject_objects(JVM.expression) if PLACEHOLDER.search(str(text))]
-    waiting += graph.subjects(JVM.argument)
+    waiting = [node for node, text in description.pairs(JVM.expression) if PLACEHOLDER.search(str(text))]
+    waiting += description.subjects(JVM.argument)
     found = set()
     while waiting:
         if (node := waiting.pop()) not in found and node not in catalog.declarations:
             found.add(node)
-            waiting += () if catalog.of(node) else graph.subjects(None, node)
+            if not catalog.of(node):
+                waiting += (user for user, _ in description.uses(node))
     return found
 
 
@@ -84,7 +84,7 @@ def _forget(description: Description, nodes: list[Node]) -> None:
         node = nodes.pop()
         parts = [value for _, value, _ in description.about(node) if isinstance(value, BNode)]
         description.remove(node)
-        nodes += (part for part in parts if (None, None, part) not in description.graph)
+        nodes += (part for part in parts if not description.uses(part))
 
 
 class _Expansion:

@@ -28,7 +28,6 @@ class Origin:
 class Description:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.graph = Graph(bind_namespaces="none")
         self.prefixes = dict(PREFIXES)
         self.secrets = Secrets()
         self.diagnostics: list[Diagnostic] = []
@@ -53,17 +52,17 @@ class Description:
         """Those of each processor that a translator has checked, in place of what its properties would give."""
         self._origins: dict[Node, dict[tuple[Node, Node], Origin]] = {}
         self._values: dict[tuple[Node, Node], dict[Node, None]] = {}
+        self._pairs: dict[Node, dict[tuple[Node, Node], None]] = {}
+        self._uses: dict[Node, dict[tuple[Node, Node], None]] = {}
         self._ranks: dict[Node, int] = {}
         self._base = path.absolute().parent.as_uri().removesuffix("/") + "/"
 
     def add(self, subject: Node, predicate: Node, value: Node, origin: Origin) -> None:
-        self.graph.add((subject, predicate, value))
-        self._record(subject, predicate, value, origin)
-
-    def _record(self, subject: Node, predicate: Node, value: Node, origin: Origin) -> None:
         self._ranks.setdefault(subject, len(self._ranks))
         self._origins.setdefault(subject, {}).setdefault((predicate, value), origin)
         self._values.setdefault((subject, predicate), {})[value] = None
+        self._pairs.setdefault(predicate, {})[subject, value] = None
+        self._uses.setdefault(value, {})[subject, predicate] = None
 
     def include(self, other: "Description") -> None:
         """Add what was read from another file, with its faults."""
@@ -76,9 +75,10 @@ class Description:
     def remove(self, subject: Node, predicate: Node | None = None, value: Node | None = None) -> None:
         for p, v, _ in self.about(subject):
             if predicate in (None, p) and value in (None, v):
-                self.graph.remove((subject, p, v))
                 del self._origins[subject][p, v]
                 del self._values[subject, p][v]
+                del self._pairs[p][subject, v]
+                del self._uses[v][subject, p]
 
     def replace(self, triple: Triple, value: Node, origin: Origin | None = None) -> None:
         """The new value takes the old one's place among the values of its property."""
@@ -89,7 +89,7 @@ class Description:
         self.add(subject, predicate, value, origin)
         for each in later:
             del self._values[subject, predicate][each]
-            self._record(subject, predicate, each, self._origins[subject].pop((predicate, each)))
+            self.add(subject, predicate, each, self._origins[subject].pop((predicate, each)))
 
     def add_list(self, members: Iterable[Node], origin: Origin) -> Node:
         head: Node = RDF.nil
@@ -105,6 +105,21 @@ class Description:
 
     def statements(self) -> list[tuple[Node, Node, Node, Origin]]:
         return [(s, p, v, origin) for s, said in self._origins.items() for (p, v), origin in said.items()]
+
+    def as_graph(self) -> Graph:
+        """A copy, since rdflib's graph is slow to fill and few runs need one."""
+        graph = Graph(bind_namespaces="none")
+        for subject, predicate, value, _ in self.statements():
+            graph.add((subject, predicate, value))
+        return graph
+
+    def pairs(self, predicate: Node) -> list[tuple[Node, Node]]:
+        """The subject and value of each statement with `predicate`."""
+        return list(self._pairs.get(predicate, ()))
+
+    def uses(self, value: Node) -> list[tuple[Node, Node]]:
+        """The subject and predicate of each statement with `value`."""
+        return list(self._uses.get(value, ()))
 
     def values(self, subject: Node, predicate: Node) -> list[Node]:
         return list(self._values.get((subject, predicate), ()))
@@ -122,10 +137,12 @@ class Description:
         return default if value is None else str(value)
 
     def subjects(self, predicate: Node, value: Node | None = None) -> list[Node]:
-        return sorted(set(self.graph.subjects(predicate, value)), key=self.position)
+        if value is None:
+            return sorted({s for s, _ in self.pairs(predicate)}, key=self.position)
+        return sorted((s for s, p in self.uses(value) if p == predicate), key=self.position)
 
     def instances(self, *classes: Node) -> list[Node]:
-        return sorted({s for c in classes for s in self.graph.subjects(RDF.type, c)}, key=self.position)
+        return sorted({s for c in classes for s, p in self.uses(c) if p == RDF.type}, key=self.position)
 
     def is_list(self, node: Node) -> bool:
         return node == RDF.nil or self.value(node, RDF.first) is not None

@@ -31,13 +31,6 @@ _REFERENCES = (
 )  # fmt: skip
 
 
-class _File(Description):
-    """It is only ever included in others, so it leaves its own graph empty, which is slow to fill."""
-
-    def add(self, subject: Node, predicate: Node, value: Node, origin: Origin) -> None:
-        self._record(subject, predicate, value, origin)
-
-
 @cache
 def built_in_index() -> Index:
     return Index(BUILT_IN.rglob("*.ttl"))
@@ -93,14 +86,14 @@ def load_term(description: Description, term: Node) -> None:
 
 def has_plugins(description: Description) -> bool:
     """Whether the graph declares a processor or a syntax that is not built in, or adds to one that is."""
-    declared = {node for kind in _DECLARED for node in description.graph.subjects(RDF.type, kind)}
+    declared = description.instances(*_DECLARED)
     return not all(is_built_in(origin) for node in declared for _, _, origin in description.about(node))
 
 
 def _load_mentioned(description: Description, indexes: list[Index]) -> None:
-    graph, seen = description.graph, set[Node]()
+    seen: set[Node] = set()
     # A pipeline may import its own copy of a plugin that is also installed.
-    own = {node for node in graph.subjects(RDF.type) if not is_jvm(node) and not description.origin(node).library}
+    own = {node for node, _ in description.pairs(RDF.type) if not is_jvm(node) and not description.origin(node).library}
     while terms := _mentioned(description) - seen - own:
         seen |= terms
         for index in indexes:
@@ -133,7 +126,7 @@ def _library_file(path: Path) -> Description:
 @lru_cache(maxsize=256)
 def _parsed(path: Path, text: str, shown_as: str) -> Description:
     """Parsed once for all pipelines of a process. Its locations have the path as it is shown, so that counts too."""
-    file = _File(path)
+    file = Description(path)
     read_turtle(file, path, text, library=True)
     return file
 
@@ -147,7 +140,7 @@ def _strangers(description: Description) -> bool:
         and term not in built_in_index().defined
         and not (description.value(term, RDF.type) or description.value(term, SH.path))
         for predicate in _REFERENCES
-        for term in description.graph.objects(None, predicate)
+        for _, term in description.pairs(predicate)
     )
 
 

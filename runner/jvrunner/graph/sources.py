@@ -24,12 +24,12 @@ MAX_FETCHED = 200
 def load_sources(description: Description, path: Path, fetch: Fetch | None = None) -> None:
     """Without `fetch`, an import by URL is a fault."""
     _load(description, path, Location(shown_path(path)))
-    followed: set[Triple] = set()
+    followed: set[tuple[Node, Node]] = set()
     fetched: set[str] = set()
-    while imports := sorted(set(description.graph.triples((None, OWL.imports, None))) - followed):
-        for triple in imports:
-            followed.add(triple)
-            _follow(description, triple, fetch, fetched)
+    while imports := sorted(set(description.pairs(OWL.imports)) - followed):
+        for subject, imported in imports:
+            followed.add((subject, imported))
+            _follow(description, (subject, OWL.imports, imported), fetch, fetched)
 
 
 def local_file(term: Node) -> Path | None:

@@ -58,7 +58,7 @@ def expand_explicit_channels(description: Description) -> None:
 
 def _detach_users(description: Description, end: Node) -> list[tuple[Node, str]]:
     """The processors that name `end`, each with its port: the name of the property that it uses."""
-    uses = [use for use in description.graph.subject_predicates(end) if use[1] not in _ENDS]
+    uses = [use for use in description.uses(end) if use[1] not in _ENDS]
     for processor, predicate in uses:
         description.remove(processor, predicate, end)
     return [(processor, local_name(predicate)) for processor, predicate in uses]

@@ -36,7 +36,7 @@ def fill_parameters(description: Description, catalog: Catalog, given: Mapping[s
             message = f'the parameter "{name}" has no value' + did_you_mean(name, given, '"')
             hint = f"give it with -e {name}=value or in the environment"
             description.report("missing-parameter", message, hint, node, JVM.parameter)
-        for subject, predicate in list(description.graph.subject_predicates(node)):
+        for subject, predicate in description.uses(node):
             use, origin = (subject, predicate, node), description.origin(subject, predicate, node)
             if text is not None:
                 declared = _declared(description, catalog, subject, predicate)
@@ -82,7 +82,7 @@ def _declared(description: Description, catalog: Catalog, subject: Node, predica
     seen = set()
     while predicate in _LIST and subject not in seen:
         seen.add(subject)
-        subject, predicate = next(description.graph.subject_predicates(subject), (subject, predicate))
+        subject, predicate = next(iter(description.uses(subject)), (subject, predicate))
     return catalog.defaults.get(subject) if predicate == SH.defaultValue else catalog.property(subject, predicate)
 
 
@@ -120,7 +120,7 @@ def normalise_values(description: Description, catalog: Catalog) -> None:
 
 def _normalise(description: Description, triple: tuple[Node, Node, Node], declared: Property) -> None:
     subject, predicate, value = triple
-    if triple not in description.graph:
+    if value not in description.values(subject, predicate):
         return
     if declared.is_list and not description.is_list(value):
         # A row type stands for the list of its fields.

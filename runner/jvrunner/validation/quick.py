@@ -1,12 +1,14 @@
 """Proves in a quarter of pySHACL's time that a graph has no fault for pySHACL to find."""
 
+from functools import cache
+
 from rdflib import SH, Literal, URIRef
 from rdflib.term import Node
 
 from jvrunner.graph.description import Description
 from jvrunner.graph.library import is_built_in
 
-# What Python's regular expressions mean, in Rust's spelling. Each backslash is doubled, as in N-Triples.
+# What Python's regular expressions mean, in Rust's spelling. Each backslash is doubled, as in Turtle.
 _RESPELT = {rb"\\Z": rb"\\z", rb"\\w": rb"[\\p{L}\\p{N}_]", rb"\\W": rb"[^\\p{L}\\p{N}_]"}
 
 
@@ -18,9 +20,9 @@ def surely_conforms(description: Description) -> bool:
     import shifty
 
     try:
-        data = description.graph.serialize(format="nt", encoding="utf-8")
+        data = _as_turtle(description)
         result = shifty.validate_algebra(data, in_rust(data), graph_mode="data", infer=False, on_unsupported="error")
-    except Exception:  # Our Turtle reader takes terms that N-Triples cannot spell. rdflib raises a bare Exception.
+    except Exception:  # Our Turtle reader takes terms that rdflib cannot spell, for which it raises a bare Exception.
         return False
     return result.conforms
 
@@ -37,6 +39,11 @@ def _is_plain(description: Description, shape: Node, predicate: Node, value: Nod
     if predicate == SH.property:
         return description.value(value, SH.path) is not None
     return predicate in (SH.targetClass, SH.targetNode, SH.name, SH.description, SH.defaultValue)
+
+
+def _as_turtle(description: Description) -> bytes:
+    spelt = cache(lambda term: term.n3())
+    return "".join(f"{spelt(s)} {spelt(p)} {spelt(v)} .\n" for s, p, v, _ in description.statements()).encode()
 
 
 def in_rust(shapes: bytes) -> bytes:

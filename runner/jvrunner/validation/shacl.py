@@ -34,7 +34,7 @@ _LIMITS = {
 
 
 def run_shacl(description: Description, catalog: Catalog) -> Graph:
-    graph = description.graph
+    graph = description.as_graph()
     try:
         _, report, text = pyshacl.validate(graph, shacl_graph=graph, inplace=True, max_validation_depth=30)
         if not isinstance(report, Graph):
@@ -115,7 +115,7 @@ class _Result:
         description = self.description
         if description.value(self.focus, RDF.type) is None and (name := description.text(self.focus, JVM.name)):
             return f'"{name}"'
-        if any((None, direction, self.focus) in description.graph for direction in (JVM.reads, JVM.writes)):
+        if any(predicate in (JVM.reads, JVM.writes) for _, predicate in description.uses(self.focus)):
             return "this port"
         if self.focus in self.catalog.defaults:
             return f"the shape of {description.show(self.catalog.defaults[self.focus].path)}"

@@ -37,7 +37,7 @@ def derive_default_shapes(description: Description, catalog: Catalog, *, built_i
 def derive_shapes(description: Description, catalog: Catalog, *, for_export: bool = False) -> None:
     """Add the shapes to the graph. A stock validator sees composites unexpanded, so exports cover them."""
     shapes = _Shapes(description)
-    used = {kind for node, kind in description.graph.subject_objects(RDF.type) if node not in description.arguments}
+    used = {kind for node, kind in description.pairs(RDF.type) if node not in description.arguments}
     for declaration in catalog.declarations.values():
         if for_export or declaration.iri in used:
             shapes.close(declaration, catalog)
@@ -48,7 +48,7 @@ def derive_shapes(description: Description, catalog: Catalog, *, for_export: boo
 
 
 def exported_shapes(description: Description) -> Graph:
-    graph = description.graph
+    graph = description.as_graph()
     shapes = Graph(bind_namespaces="none")
     for prefix, namespace in description.prefixes.items():
         shapes.bind(prefix, namespace)

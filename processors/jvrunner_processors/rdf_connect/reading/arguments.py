@@ -40,7 +40,7 @@ class Arguments:
         self._missing: list[tuple[Node, Field]] = []
         self._open: list[tuple[Node, Node]] = []
         self._blanks: dict[Node, str] = {}
-        self._budget = _VALUES_PER_STATEMENT * len(self._description.graph)
+        self._budget = _VALUES_PER_STATEMENT * len(self._description.statements())
         self.values: dict[str, object] = {}
         try:
             self.values = self._object(node, kind, fields)
