@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from jvrunner.rows.nested import flattened
 from jvrunner.rows.scalar_text import decimal_text, duration_text, time_text, uuid_text
-from jvrunner.rows.strings import bytes_of, concatenate
+from jvrunner.rows.strings import bytes_of, concatenate, prefixed
 
 _BARE = (pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_nested)
 _ESCAPES = {special: json.dumps(special)[1:-1] for special in ("\\", '"', *map(chr, range(0x20)))}
@@ -61,11 +61,10 @@ def _objects(keys: list[str], columns: list[pa.Array], count: int) -> pa.Array:
     """Each part of a row costs alike, so the quotes of strings go with the keys around them."""
     if not keys:
         return pa.repeat("{}", count)
-    parts: list[str | pa.Array] = []
-    before = "{"
+    parts, before = [], "{"
     for key, column in zip(keys, columns, strict=True):
         quote, texts = _quote_and_texts(column)
-        parts += [f"{before}{json.dumps(key, ensure_ascii=False)}:{quote}", texts]
+        parts.append(prefixed(f"{before}{json.dumps(key, ensure_ascii=False)}:{quote}", texts))
         before = f"{quote},"
     return concatenate(*parts, f"{quote}}}")
 
