@@ -18,7 +18,7 @@ def read(text, path=Path("in.ttl")):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "pipelines").rglob("*.ttl")), ids=lambda path: path.name)
 def test_it_reads_what_the_public_parser_reads(path):
-    assert isomorphic(read(path.read_text(), path).graph, Graph().parse(path))
+    assert isomorphic(read(path.read_text(), path).as_graph(), Graph().parse(path))
 
 
 def test_each_statement_has_the_line_of_its_predicate():
