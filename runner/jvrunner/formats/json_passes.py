@@ -30,9 +30,9 @@ from jvrunner.values.spool import Spool
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-FEW_BLOCKS = 4
+_FEW_BLOCKS = 4
 """A `Tabulator` reads so many in the time that DuckDB takes to start."""
-BLOCKS_AT_ONCE = 8
+_BLOCKS_AT_ONCE = 4
 """They share the cost of a pattern and of a query."""
 
 
@@ -47,15 +47,14 @@ class _Part:
 
 def tabulated(name: str, blocks: Iterator[Block], *, keeps_json: bool) -> Iterator[Any]:
     """Rejections, and batches in their `CommonTypes`. Without `keeps_json`, they may lack the text of their records."""
-    start = list(islice(blocks, FEW_BLOCKS + 1))
-    if len(start) <= FEW_BLOCKS:
+    start = list(islice(blocks, _FEW_BLOCKS + 1))
+    if len(start) <= _FEW_BLOCKS:
         yield from unified(name, (item for block in start for item in Tabulator().batches(name, block)))
         return
     common, parts = CommonTypes(name), []
     with TemporaryDirectory(prefix="jvrunner-") as folder, Spool() as numbers, Spool() as batches:
-        for part, fitting, others in in_threads(
-            partial(_set_aside, name), _parts(chain(start, blocks), common, Path(folder))
-        ):
+        coming = _parts(chain(start, blocks), common, Path(folder))
+        for part, fitting, others in in_threads(partial(_set_aside, name), coming):
             parts.append(part)
             numbers.add(pa.record_batch({"": fitting}))
             for item in chain.from_iterable(others):
@@ -81,7 +80,7 @@ def _parts(blocks: Iterator[Block], common: CommonTypes, folder: Path) -> Iterat
     number, some = 0, [next(blocks)]
     while some:
         yield _Part(Shape.of(common), folder / str(number)), some
-        number, some = number + 1, list(islice(blocks, BLOCKS_AT_ONCE))
+        number, some = number + 1, list(islice(blocks, _BLOCKS_AT_ONCE))
 
 
 def _set_aside(name: str, task: tuple[_Part, list[Block]]) -> tuple[_Part, pa.Array, list[Iterable[Any]]]:
@@ -129,10 +128,11 @@ class _SecondPass:
         return [batch]
 
     def _in_order(self, batches: list[pa.RecordBatch]) -> pa.RecordBatch:
-        records, names = zip(*map(records_of, batches), strict=True)
-        rows = with_records(
-            pa.concat_batches(batches), b"".join(records), set(chain(*names)) if self.keeps_json else ()
-        )
+        rows = pa.concat_batches(batches).replace_schema_metadata(None)
+        if self.keeps_json:
+            # Records without keys leave no text.
+            records = (records_of(batch, ())[0] or b"{}\n" * len(batch) for batch in batches)
+            rows = with_records(rows, b"".join(records), self.schema.names)
         lines = pa.concat_arrays(map(lines_of, batches))
         order = pc.sort_indices(lines)
         return traced(taken(rows, order), self.name, lines.take(order))
