@@ -1,6 +1,7 @@
 """A processor that is declared as a chain of others."""
 
 from probes import pickled
+from project import chain
 
 TWICE = f"""ex:Twice a jvm:Processor ; jvm:chain (
         [ a probe:Map ; probe:pickled [ jvm:argument "code" ] ]
@@ -15,6 +16,14 @@ def test_composites_take_properties_and_nest(project):
         [] a sh:NodeShape ; sh:targetClass ex:Outer ; sh:property [ sh:path ex:then ; sh:maxCount 1 ] ."""
     step = f"ex:Outer ; ex:then {pickled(lambda x: x * 10)}"
     assert project.table("jvm:Range ; jvm:end 2", step, more=TWICE + outer) == [200, 300]
+
+
+def test_a_step_is_named_after_each_composite_around_it_and_numbered_in_the_order_written(project):
+    outer = 'ex:Outer a jvm:Processor ; jvm:chain ( [ a ex:Twice ] [ a ex:Twice ; rdfs:label "last" ] ) .'
+    uses = "ex:Twice", 'ex:Outer ; rdfs:label "n < 3"', "ex:Twice"
+    summary = project.run(TWICE + outer + chain("jvm:Range ; jvm:end 1", *uses, "jvm:Discard"))
+    composites = "Twice", "n < 3/Twice", "n < 3/last", "Twice #2"
+    assert list(summary.processors)[1:-1] == [f"{outer}/{step}" for outer in composites for step in ("Map", "Map #2")]
 
 
 def test_a_composite_that_contains_itself_is_refused(project):

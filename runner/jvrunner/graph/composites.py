@@ -37,6 +37,8 @@ def expand_composites(description: Description, catalog: Catalog) -> None:
     templates = {step for declaration in catalog.declarations.values() for step in declaration.steps}
     templates |= {node for node in variable if _is_template(description, catalog, node)}
     waiting = [node for node in catalog.processors() if node not in templates]
+    uses = [node for node in waiting if (declaration := catalog.of(node)) and declaration.steps]
+    description.labels |= description.names(uses)
     while waiting:
         node = waiting.pop()
         declaration = catalog.of(node)
@@ -103,12 +105,8 @@ class _Expansion:
         steps = [self._copy(template) for template in self.composite.steps]
         while self.unfilled:
             self._fill(self.unfilled.pop())
-        outer = description.labels.get(self.use) or (
-            local_name(self.composite.iri) if isinstance(self.use, BNode) else description.show(self.use)
-        )
-        description.labels[self.use] = outer
-        for step, template in zip(steps, self.composite.steps, strict=True):
-            inner = description.labels.get(step) or local_name(description.value(template, RDF.type) or step)
+        outer = description.labels[self.use]
+        for step, inner in description.names(steps).items():
             description.labels[step] = f"{outer}/{inner}" if len(steps) > 1 else outer
             description.parents[step] = self.use
             for predicate, value, origin in description.about(self.use):

@@ -1,12 +1,13 @@
 """A pipeline as a graph that remembers where each statement was written."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
-from rdflib import RDF, BNode, Graph, Literal, URIRef
+from rdflib import RDF, RDFS, BNode, Graph, Literal, URIRef
 from rdflib.term import Node
 
 from jvrunner.diagnostics import Diagnostic, Location, shown_path
@@ -209,6 +210,19 @@ class Description:
             if term.startswith(namespace) and not {"/", "#"}.intersection(term[len(namespace) :]):
                 return f"{prefix}:{term[len(namespace) :]}"
         return f"<{term.removeprefix(self._base)}>"
+
+    def names(self, nodes: Iterable[Node]) -> dict[Node, str]:
+        """A processor goes by its label, its IRI or its class, with a number where an earlier one has that name."""
+        names: dict[Node, str] = {}
+        uses: Counter[str] = Counter()
+        for node in nodes:
+            if node in self.labels or isinstance(node, URIRef):
+                name = self.show(node)
+            else:
+                name = self.text(node, RDFS.label) or local_name(self.value(node, RDF.type) or node)
+            uses[name] += 1
+            names[node] = name if uses[name] == 1 else f"{name} #{uses[name]}"
+        return names
 
     def title(self, node: Node) -> str:
         """A node with its class: `<proc/scale> (ex:Scale)`, or the class alone for a blank node."""

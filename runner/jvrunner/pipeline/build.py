@@ -1,7 +1,7 @@
 """Freezes a graph into a `Pipeline`. Faults that only show in the values go into the description."""
 
 import hashlib
-from collections import Counter
+import re
 
 from rdflib import RDF, RDFS, URIRef
 from rdflib.term import Node
@@ -82,19 +82,8 @@ def _port_names(declared: dict[str, Port], wired: list[str]) -> tuple[str, ...]:
 
 
 def _names(description: Description, nodes: list[Node]) -> dict[Node, str]:
-    """A processor goes by its label, its IRI or its class, with a number where that is taken."""
-    names: dict[Node, str] = {}
-    uses: Counter[str] = Counter()
-    for node in nodes:
-        name = description.labels.get(node) or (
-            description.show(node)
-            if isinstance(node, URIRef)
-            else description.text(node, RDFS.label) or local_name(description.value(node, RDF.type) or node)
-        )
-        name = name.replace("<", "").replace(">", "")
-        uses[name] += 1
-        names[node] = name if uses[name] == 1 else f"{name} #{uses[name]}"
-    return names
+    """Without the brackets around an IRI."""
+    return {node: re.sub(r"^<(\S*?)>", r"\1", name) for node, name in description.names(nodes).items()}
 
 
 def _reading_order(names: dict[Node, str], wired: list[Link]) -> list[str]:
