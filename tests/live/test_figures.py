@@ -2,7 +2,10 @@
 
 import asyncio
 import time
+from contextlib import ExitStack
+from pathlib import Path
 
+import aiohttp
 import pyarrow as pa
 import pytest
 
@@ -51,6 +54,41 @@ def test_the_run_waits_for_the_slow_one_however_the_two_work(project, count, fas
     assert run["tallies"]["slow"]["busySeconds"] > 0.5
 
 
+def test_a_list_that_is_taken_but_not_worked_through_is_work_ahead(project):
+    async def stall_in_a_list(self):
+        async for messages in self.get_reader().batches():
+            if messages[-1] > 0:
+                await asyncio.Event().wait()
+            Path("go").touch()
+
+    async def send_one_and_then_many(self):
+        await self.get_writer().send(0)
+        await file_appears("go")
+        await self.get_writer().send_many(range(1, 5000))
+
+    steps = f"<slow> a {script(stall_in_a_list)} . <other> a {slowed(asyncio.sleep, 60)} ."
+    steps += chain(script(send_one_and_then_many), "<slow>") + chain(emit([1] * 20), "<other>")
+    with watched(project, steps) as url:
+        eventually(lambda: status(url)["tallies"]["slow"]["busySeconds"] > 0.5)
+        assert status(url)["bottlenecks"] == ["slow"]
+
+
+def test_a_page_that_is_still_connecting_as_the_view_closes_is_answered(project):
+    async def follow_late(url, end):
+        async with aiohttp.ClientSession(url) as session, session.ws_connect("/api/updates") as early:
+            await session.get("/api/run?following")
+            ending = asyncio.create_task(asyncio.to_thread(end))
+            async for _ in early:
+                pass
+            async with session.ws_connect("/api/updates") as late:
+                assert await late.receive_json()
+        await ending
+
+    with ExitStack() as run:
+        url = run.enter_context(watched(project, chain(emit([1]), slowed(asyncio.sleep, 60))))
+        asyncio.run(follow_late(url, run.close))
+
+
 @pytest.mark.parametrize(("message", "rows"), [(1, 1), (pa.record_batch({"n": [1, 2]}), 2)])
 def test_only_what_a_processor_has_taken_counts_as_read(project, message, rows):
     async def stall(self):
@@ -65,7 +103,7 @@ def test_only_what_a_processor_has_taken_counts_as_read(project, message, rows):
             lambda: status(url)["tallies"]["stuck"]["sent"] and status(url)["tallies"]["Emit"]["state"] == "done"
         )
         assert samples(url)["jvrunner_read_total", "stuck", "main"] == 300 * rows
-        assert status(url)["tallies"]["stuck"]["backlog"] == 200 * rows
+        assert samples(url)["jvrunner_queued", "stuck", "main"] == 200 * rows
 
 
 def test_an_endless_source_that_has_nothing_to_send_holds_nothing_up(project):

@@ -10,9 +10,10 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
+import jvrunner
 from browser import chromium, tab
 from metrics import samples, start_watched, watched
-from probes import emit, endless, file_appears, script
+from probes import apply, emit, endless, file_appears, script
 from project import chain, channel, free_port
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -198,6 +199,32 @@ def test_a_failed_run_says_what_it_has_committed(project, page):
         expect(page.locator("#error")).to_contain_text(MARKUP)
         expect(page.locator("#stored")).to_have_text('Committed 2 rows to table "t" in a.db')
         expect(page.locator("[data-part=state]")).to_have_text(["failed", "stopped"])
+
+
+def test_a_loader_is_named_while_its_commit_lasts_and_has_failed_if_that_fails(project, page):
+    class Stuck(jvrunner.Target):
+        def commit(self):
+            asyncio.run(file_appears("go"))
+            raise jvrunner.Failure("it broke")
+
+    async def load(self):
+        self.enlist(Stuck)
+
+    with watched(project, f"<store> a {script(load)} ." + chain(emit([1]), "<store>")) as url:
+        try:
+            page.goto(url)
+            expect(page.locator("#verdict")).to_have_text("The run is waiting for the commit of store.")
+            assert samples(url)["jvrunner_state", "store", "main", "committing"] == 1
+        finally:
+            project.write("go", "")
+        expect(part(page, "store", "state")).to_have_text("failed")
+
+
+def test_a_folded_composite_shows_the_queue_inside_it(project, page):
+    turtle = f"ex:Pair a jvm:Processor ; jvm:chain ( [ a {apply(abs)} ] [ a {script(stall)} ] ) ."
+    with watched(project, turtle + chain("jvm:Range ; jvm:end 100", "ex:Pair")) as url:
+        page.goto(url)
+        expect(part(page, "Pair", "backlog")).to_have_text("99")
 
 
 def test_a_replica_whose_host_is_suspended_is_stale_and_one_that_is_killed_has_failed(project, page):

@@ -56,7 +56,7 @@ class Reader:
         while length_hint(self._slice) or await self._fill(pass_marks=True):
             taken = self._taken()
             batch = self._held if self._offset == 0 else [*self._slice, *self._held[self._offset :]]
-            self._progress = self._totals(taken, batch)[-1:], iter(())
+            self._progress = [taken, self._totals(taken, batch)[-1]], iter(())
             self._held, self._offset = [], 0
             yield batch
 
@@ -87,6 +87,12 @@ class Reader:
         """The rows or messages that the processor has got. Nothing is counted for each message, which would show."""
         totals, rest = self._progress
         return totals[-1 - length_hint(rest)]
+
+    def _last_taken(self) -> int:
+        """How many of those came with the latest message or list."""
+        totals, rest = self._progress
+        position = len(totals) - 1 - length_hint(rest)
+        return totals[position] - totals[max(0, position - 1)]
 
     def _backlog(self) -> int:
         totals, rest = self._progress
@@ -206,6 +212,10 @@ class Readers:
     @property
     def taken(self) -> int:
         return sum(reader._taken() for reader in self.by_name.values())
+
+    @property
+    def in_hand(self) -> int:
+        return 0 if self.is_waiting else sum(reader._last_taken() for reader in self.by_name.values())
 
     @property
     def backlog(self) -> int:

@@ -87,7 +87,8 @@ class Context:
         now = replace(self.state, state=self._activity(), sources=self.sources_read.sources[:])
         now.rejected, now.examples, now.rejects_file = self.rejects.count, self.rejects.examples[:], self.rejects.path
         now.newest_examples = self.rejects.newest[:]
-        now.read, now.sent, now.backlog = self.readers.taken, self._sent(), self.readers.backlog
+        now.read, now.sent = self.readers.taken, self._sent()
+        now.in_hand, now.backlog = self.readers.in_hand, self.readers.backlog
         now.found_nothing_new = bool(self.step.traits.state) and not (self.streams or now.sent or now.rejected)
         now.reads = _unit(self._inputs, self.readers.tabular)
         now.sends = _unit(self._outputs, any(outbox.tabular for outbox in self._data_outboxes()))

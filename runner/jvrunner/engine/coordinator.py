@@ -89,6 +89,13 @@ class Coordinator:
     def summary(self) -> Summary:
         """Current for this process, and as last reported for the others. Safe to call from any thread."""
         tallies = {name: tally for host in list(self._hosts.values()) for name, tally in host.tallies().items()}
+        # A processor is done before its target commits, and before its rejects are judged.
+        committing = {name for each in self._committer.awaited[:] for place in each.places for name in place.loaders}
+        for name, tally in tallies.items():
+            if self._failure and self._failure.processor == name:
+                tallies[name] = replace(tally, state="failed")
+            elif name in committing:
+                tallies[name] = replace(tally, state="committing")
         summary = Summary(
             processors={name: tallies[name] for name in self.plan.copies if name in tallies},
             written=list(self._committer.written.values()),

@@ -8,7 +8,7 @@ from typing import Literal
 from jvrunner.diagnostics import Diagnostic
 
 Activity = Literal[
-    "working", "waiting for input", "waiting for room", "waiting for commit", "done", "failed", "stopped"
+    "working", "waiting for input", "waiting for room", "waiting for commit", "committing", "done", "failed", "stopped"
 ]
 
 
@@ -51,6 +51,8 @@ class Tally:
     """The weight in bytes of what waits for it."""
     backlog: int = 0
     """The rows or messages that wait for it."""
+    in_hand: int = 0
+    """Of those read, the rows or messages that it has taken last and may still work on."""
     busy_seconds: float | None = None
     """How long it has worked, rather than waited for other processors. Only a watched run measures that."""
     is_blocking: bool = False

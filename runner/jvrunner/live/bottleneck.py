@@ -15,10 +15,12 @@ _NEARLY = 0.85
 class Period(NamedTuple):
     """What a processor has done in the last seconds."""
 
-    seconds: float
-    read: int
-    sent: int
-    busy_seconds: float
+    seconds: float = 0
+    read: int = 0
+    finished: int = 0
+    """What it has read, less what it has still in hand."""
+    sent: int = 0
+    busy_seconds: float = 0
 
     @classmethod
     def between(cls, earlier: Summary, later: Summary, name: str) -> "Period":
@@ -26,7 +28,10 @@ class Period(NamedTuple):
         then = earlier.processors.get(name, Tally(now.kind, now.host))
         busy = (now.busy_seconds or 0) - (then.busy_seconds or 0)
         seconds = (later.seconds - now.age_seconds) - (earlier.seconds - then.age_seconds)
-        return cls(seconds, now.read - then.read, now.sent - then.sent, busy)
+        if now.started and not then.started:
+            seconds = min(seconds, later.started + later.seconds - now.age_seconds - now.started)
+        read = now.read - then.read
+        return cls(seconds, read, read - now.in_hand + then.in_hand, now.sent - then.sent, busy)
 
     def per_second(self, amount: float) -> float:
         return amount / self.seconds if self.seconds > 0 else 0
@@ -46,10 +51,13 @@ def bottlenecks(plan: Plan, tallies: Mapping[str, Tally], periods: Mapping[str, 
 
 
 def _work(tally: Tally, period: Period, ahead: float) -> float:
-    """The seconds that it has worked lately, and will need for the input ahead."""
-    if period.read:
-        return period.busy_seconds + ahead * period.busy_seconds / period.read
-    return period.busy_seconds + ahead * (tally.busy_seconds or 0) / max(tally.read, 1)
+    """The seconds that it has worked lately, and will need for the input in hand and ahead."""
+    if period.finished > 0:
+        seconds_each = period.busy_seconds / period.finished
+    else:
+        # One that has finished nothing yet is taken to be nearly through what it has in hand.
+        seconds_each = (tally.busy_seconds or 0) / max(tally.read - tally.in_hand or tally.read, 1)
+    return period.busy_seconds + (tally.in_hand + ahead) * seconds_each
 
 
 def _input_ahead(plan: Plan, tallies: Mapping[str, Tally]) -> dict[str, float]:

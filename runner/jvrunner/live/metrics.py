@@ -11,18 +11,18 @@ from prometheus_client.registry import Collector
 from jvrunner.engine.coordinator import Coordinator
 from jvrunner.live.status import summary_of
 
-_COUNTERS = {
-    "read": "Rows or messages that a processor has taken.",
-    "sent": "Rows or messages that a processor has sent.",
-    "rejected": "Rows that a processor has rejected.",
-    "failed_inputs": "Transactions of an endless source that failed, and inputs that it skipped.",
-    "busy_seconds": "The time that a processor has worked, rather than waited for others.",
-}
-_GAUGES = {
-    "queued_bytes": ("queued", "What waits for a processor."),
-    "blocking": ("is_blocking", "1 while a processor blocks its event loop."),
-    "age_seconds": ("age_seconds", "How long ago a processor's host has reported on it."),
-}
+# Each has a field of a processor's tally.
+_METRICS = (
+    (CounterMetricFamily, "read", "read", "Rows or messages that a processor has taken."),
+    (CounterMetricFamily, "sent", "sent", "Rows or messages that a processor has sent."),
+    (CounterMetricFamily, "rejected", "rejected", "Rows that a processor has rejected."),
+    (CounterMetricFamily, "failed_inputs", "failed_inputs", "Inputs of an endless source that failed or were skipped."),
+    (CounterMetricFamily, "busy_seconds", "busy_seconds", "The time that a processor has worked, rather than waited."),
+    (GaugeMetricFamily, "queued", "backlog", "Rows or messages that have arrived for a processor and are not taken."),
+    (GaugeMetricFamily, "queued_bytes", "queued", "How full a processor's queue is."),
+    (GaugeMetricFamily, "blocking", "is_blocking", "1 while a processor blocks its event loop."),
+    (GaugeMetricFamily, "age_seconds", "age_seconds", "How long ago a processor's host has reported on it."),
+)
 
 
 def metrics_route(coordinator: Coordinator) -> web.RouteDef:
@@ -42,21 +42,17 @@ class _RunCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         summary, labels = summary_of(self._coordinator), ["processor", "host"]
-        counters = {
-            name: CounterMetricFamily(f"jvrunner_{name}", text, labels=labels) for name, text in _COUNTERS.items()
-        }
-        gauges = {
-            field: GaugeMetricFamily(f"jvrunner_{name}", text, labels=labels) for name, (field, text) in _GAUGES.items()
-        }
+        for family, metric_name, field, text in _METRICS:
+            metric = family(f"jvrunner_{metric_name}", text, labels=labels)
+            for name, tally in summary.processors.items():
+                metric.add_metric([name, tally.host], getattr(tally, field))
+            yield metric
         states = GaugeMetricFamily("jvrunner_state", "1 for what a processor is doing.", labels=[*labels, "state"])
-        committed = CounterMetricFamily("jvrunner_committed", "Rows that are stored.", labels=["processor", "target"])
         for name, tally in summary.processors.items():
-            for field, counter in counters.items():
-                counter.add_metric([name, tally.host], getattr(tally, field))
-            for field, gauge in gauges.items():
-                gauge.add_metric([name, tally.host], getattr(tally, field))
             states.add_metric([name, tally.host, tally.state], 1)
+        yield states
+        committed = CounterMetricFamily("jvrunner_committed", "Rows that are stored.", labels=["processor", "target"])
         for written in summary.written:
             committed.add_metric([written.processor, written.target], written.count)
-        yield from (*counters.values(), *gauges.values(), states, committed)
+        yield committed
         yield GaugeMetricFamily("jvrunner_start_time_seconds", "When the run began.", summary.started)

@@ -18,6 +18,7 @@ from jvrunner.web import page_routes, serving
 
 _UPDATE_SECONDS = 0.5
 _NEXT_PAGE_SECONDS = 3
+_CONNECT_SECONDS = 1
 
 
 class LiveView:
@@ -27,6 +28,8 @@ class LiveView:
         self._coordinator, self._status = coordinator, status
         self._opened = time.monotonic()
         self._last_visit: float | None = None
+        self._connects_by = 0.0
+        """When a page that has had its first answer will have opened its socket."""
         self._url: Future[str] = Future()
         self._closed: Future[None] = Future()
         self._closing = asyncio.Event()
@@ -72,6 +75,7 @@ class LiveView:
                 while not self._closing.is_set():
                     self._status.sample()
                     await rest(_UPDATE_SECONDS, self._closing)
+                await asyncio.sleep(self._connects_by - time.monotonic())
         except Exception as error:
             if self._url.done():
                 raise
@@ -79,7 +83,9 @@ class LiveView:
         finally:
             self._closed.set_result(None)
 
-    async def _answer(self, _: web.Request) -> web.Response:
+    async def _answer(self, request: web.Request) -> web.Response:
+        if "following" in request.query and not self._status.has_ended:
+            self._connects_by = time.monotonic() + _CONNECT_SECONDS
         return web.json_response(self._status.as_json())
 
     async def _push(self, request: web.Request) -> web.WebSocketResponse:

@@ -30,6 +30,10 @@ class Status:
         self._samples = deque([Summary()], maxlen=_SAMPLES)
         self._outcome: tuple[str, str | None] = "running", None
 
+    @property
+    def has_ended(self) -> bool:
+        return self._outcome[0] != "running"
+
     def sample(self) -> None:
         """Rates, and the bottleneck, are those since the oldest sample."""
         self._samples.append(summary_of(self._coordinator))
@@ -41,8 +45,7 @@ class Status:
         # The outcome is read first, so that it never comes with the counts of an earlier moment.
         (state, error), summary = self._outcome, summary_of(self._coordinator)
         is_running = state == "running"
-        earlier = self._samples[0] if is_running else Summary()
-        periods = {name: Period.between(earlier, summary, name) for name in summary.processors}
+        periods = {name: Period.between(self._samples[0], summary, name) for name in summary.processors}
         fresh = {name: periods[name] for name, t in summary.processors.items() if t.age_seconds < _STALE_SECONDS}
         return {
             "pipeline": shown_path(self._plan.pipeline.path),
@@ -52,7 +55,7 @@ class Status:
             "error": error,
             "seconds": summary.seconds,
             "tallies": {
-                name: self._figures(copy, summary, periods.get(name), is_running)
+                name: self._figures(copy, summary, periods.get(name, Period()), is_running)
                 for name, copy in self._plan.copies.items()
             },
             "bottlenecks": bottlenecks(self._plan, summary.processors, fresh) if is_running else [],
@@ -60,9 +63,8 @@ class Status:
             "unknown": summary.unknown,
         }
 
-    def _figures(self, copy: Copy, summary: Summary, period: Period | None, is_running: bool) -> dict[str, object]:
+    def _figures(self, copy: Copy, summary: Summary, period: Period, is_running: bool) -> dict[str, object]:
         tally = summary.processors.get(copy.name, Tally(copy.step.kind, copy.host))
-        period = period or Period(0, 0, 0, 0)
         is_moving = is_running and not tally.ended and tally.age_seconds < _STALE_SECONDS
         is_blocked = any(other.is_blocking and other.host == tally.host for other in summary.processors.values())
         state, busy = _state(tally, is_running), min(1, period.per_second(period.busy_seconds))
@@ -74,7 +76,7 @@ class Status:
             "sent": tally.sent,
             "sends": tally.sends,
             "sentRate": period.per_second(period.sent) if is_moving else 0,
-            "backlog": 0 if tally.ended else tally.backlog,
+            "backlog": None if tally.ended else tally.backlog,
             "fullness": tally.queued / CAPACITY,
             "busy": busy if is_moving else None,
             "busySeconds": tally.busy_seconds or 0,

@@ -1,8 +1,9 @@
 """The steps of one commit, across all hosts: settle, apply, prepare and commit, or else abort."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Concatenate, ParamSpec, TypeVar
 
 from jvrunner.engine.commit.conflicts import Conflicts
 from jvrunner.engine.commit.limits import check_rejections
@@ -13,6 +14,9 @@ from jvrunner.engine.concurrency import all_of, uninterrupted
 from jvrunner.engine.host import Host, HostHandle
 from jvrunner.engine.summary import Cause, RunFailed, Written
 from jvrunner.planning import Plan
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _log = logging.getLogger("jvrunner")
 
@@ -40,6 +44,8 @@ class Committer:
         """The targets of which a commit may or may not have happened."""
         self.under_way = 0
         """How many commits are at the point where stopping would leave some targets new and others old."""
+        self.awaited: list[TargetInfo] = []
+        """The targets that are busy with a step of a commit."""
 
     async def settle(self, scope: Scope) -> None:
         """Returns once no processor in the scope has anything more to add."""
@@ -78,7 +84,7 @@ class Committer:
         targets = await self.survey(scope)
         notes: dict[str, str] = {}
         for target in targets:
-            applied = await self._hosts[target.host].call(Host.apply, target.number, scope, keys, commit.state)
+            applied = await self._step(target, Host.apply, scope, keys, commit.state)
             notes |= applied.notes
             if applied.is_new:
                 commit.targets.append(target)
@@ -89,7 +95,7 @@ class Committer:
         return Review(rejections, notes, is_repeat=bool(notes) and not commit.targets, stored_sources=stored)
 
     async def commit(self, commit: Commit, receipts: Receipts) -> None:
-        await all_of(self._hosts[each.host].call(Host.prepare, each.number, receipts) for each in commit.targets)
+        await all_of(self._step(each, Host.prepare, receipts) for each in commit.targets)
         self.under_way += 1
         try:
             await uninterrupted(self._commit_prepared(commit, receipts))
@@ -105,7 +111,7 @@ class Committer:
         done: list[Written] = []
         for target in sorted(commit.targets, key=lambda target: (not target.remote, target.host, target.number)):
             try:
-                committed = await self._hosts[target.host].call(Host.commit, target.number, receipts)
+                committed = await self._step(target, Host.commit, receipts)
             except RunFailed as failure:
                 lines = [str(failure)]
                 if not failure.not_committed:
@@ -121,6 +127,19 @@ class Committer:
             if committed.warning:
                 _log.warning("%s", committed.warning)
         commit.stored_everywhere = True
+
+    async def _step(
+        self,
+        target: TargetInfo,
+        method: Callable[Concatenate[Host, int, P], Awaitable[T]],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        self.awaited.append(target)
+        try:
+            return await self._hosts[target.host].call(method, target.number, *args, **kwargs)
+        finally:
+            self.awaited.remove(target)
 
     def _record(self, written: list[Written]) -> None:
         for each in written:

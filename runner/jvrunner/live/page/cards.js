@@ -4,8 +4,8 @@ import { badge, compact, duration, instance, listed, plural, sum, whole, write }
 
 // A folded card has the first of these states that any of its processors has.
 const STATES = [
-  "failed", "no answer", "blocking", "working", "held up", "waiting for commit", "waiting for room",
-  "waiting for input", "starting", "stopped", "done",
+  "failed", "no answer", "blocking", "committing", "working", "held up", "waiting for commit",
+  "waiting for room", "waiting for input", "starting", "stopped", "done",
 ];
 
 const distinct = (items, key) => [...new Set(items.map((each) => each[key]))];
@@ -47,7 +47,9 @@ function card(members, isInGroup, showHosts) {
   let kind = first.kind;
   if (isFolded) kind = isComposite(members) ? `${members.length} processors` : `${members.length} replicas of ${kind}`;
   made.name.append(...made.title.split(/(?<=\/)/).map(breakable));
-  made.kind.textContent = showHosts ? `${kind} on ${listed(distinct(members, "host"))}` : kind;
+  // A replica whose host has no name of its own would only repeat its name.
+  const hosts = distinct(members.filter(({ name, host }) => host !== name), "host");
+  made.kind.textContent = showHosts && hosts.length ? `${kind} on ${listed(hosts)}` : kind;
   made.element.classList.toggle("folded", isFolded);
   made.fold.hidden = !isInGroup;
   made.fold.textContent = isFolded ? "Unfold" : "Fold";
@@ -63,9 +65,9 @@ function breakable(part) {
 }
 
 export function update(card, run) {
-  const talliesOf = (members) => members.map(({ name }) => run.tallies[name]);
-  const replicasOf = ({ step }) => talliesOf(card.members.filter((each) => each.step === step));
-  const [all, first, last] = [talliesOf(card.members), replicasOf(card.members[0]), replicasOf(card.members.at(-1))];
+  const replicas = [...Map.groupBy(card.members, (each) => each.step).values()];
+  const steps = replicas.map((members) => members.map(({ name }) => run.tallies[name]));
+  const [all, first, last] = [steps.flat(), steps[0], steps.at(-1)];
   const row = (part, isShown, text) => {
     card[part].parentElement.hidden = !isShown;
     write(card[part], text);
@@ -76,8 +78,9 @@ export function update(card, run) {
     write(card[`${count}Rate`], rate ? `${compact(rate)}/s` : plural(sum(tallies, count), unit));
   }
   const most = (key) => Math.max(...all.map((each) => each[key]));
-  row("backlog", first[0].reads, whole(sum(first, "backlog")));
-  card.fullness.value = Math.max(...first.map((each) => each.fullness));
+  const longestQueue = Math.max(...steps.map((tallies) => sum(tallies, "backlog")));
+  row("backlog", all.some((each) => each.reads && each.backlog !== null), whole(longestQueue));
+  card.fullness.value = most("fullness");
   write(card.busySeconds, duration(most("busySeconds")));
   write(card.busy, all.some((each) => each.busy !== null) ? `${whole(100 * most("busy"))}%` : "");
   row("rejected", sum(all, "rejected"), whole(sum(all, "rejected")));

@@ -20,13 +20,21 @@ function verdict(run) {
   if (run.state !== "running") return "";
   const sentences = [
     [run.bottlenecks, (names) => `The run is waiting for ${names}.`],
+    [named("committing"), (names) => `The run is waiting for the commit of ${names}.`],
     [named("blocking"), (names) => `The event loop is blocked by ${names}, which holds up all else in that process.`],
     [named("no answer"), (names) => `There is no news of ${names}.`],
-  ].flatMap(([names, sentence]) => (names.length ? sentence(listed(names)) : []));
+  ].flatMap(([names, sentence]) => (names.length ? sentence(listed(withReplicasAsOne(run.graph, names))) : []));
   if (sentences.length) return sentences.join(" ");
   if (named("starting").length) return "The run is starting.";
   if (named("waiting for commit").length || tallies.every(([, tally]) => ENDED.includes(tally.state))) return "The run is committing.";
   return named("working").length ? "No processor holds the run up." : "The run is waiting for input.";
+}
+
+function withReplicasAsOne({ processors }, names) {
+  return [...Map.groupBy(processors, (each) => each.step)].flatMap(([step, replicas]) => {
+    const named = replicas.map((each) => each.name).filter((name) => names.includes(name));
+    return named.length === replicas.length ? step : named;
+  });
 }
 
 function stored(run) {
@@ -48,7 +56,7 @@ function showRejects(run) {
     }
     const { count, where, file, examples } = rejecters.get(name);
     const isWired = run.graph.channels.some((channel) => channel.from === name && channel.writer === "rejected");
-    write(count, `${name} ${losses([tally])}`);
+    write(count, `${name} ${losses(run, [tally])}`);
     write(where, tally.keptIn ? "kept in" : isWired && tally.rejected ? 'sent to its writer "rejected"' : "");
     write(file, tally.keptIn ?? "");
     // Newer examples would replace the text that is being selected.
@@ -56,12 +64,13 @@ function showRejects(run) {
     if (!isHeld) write(examples, [tally.lastFailure, ...tally.examples.toReversed()].filter(Boolean).join("\n"));
   }
   byId("rejects").hidden = !troubled.length;
-  writeOrHide(byId("rejected"), troubled.length ? `The run ${losses(troubled.map(([, tally]) => tally))}.` : "");
+  writeOrHide(byId("rejected"), troubled.length ? `The run ${losses(run, troubled.map(([, tally]) => tally))}.` : "");
 }
 
-function losses(tallies) {
+function losses({ preview }, tallies) {
   const [rejected, failed] = [sum(tallies, "rejected"), sum(tallies, "failedInputs")];
-  const parts = [rejected && `rejected ${counted(rejected, "row")}`, failed && `could not store ${counted(failed, "input")}`];
+  const verb = preview ? "would reject" : "rejected";
+  const parts = [rejected && `${verb} ${counted(rejected, "row")}`, failed && `could not store ${counted(failed, "input")}`];
   return listed(parts.filter(Boolean));
 }
 
@@ -98,7 +107,7 @@ function showStale() {
 
 /** Until the connection ends. A browser delays a socket after others have failed, so a request goes first. */
 async function follow() {
-  const answer = await fetch("api/run").catch(() => null);
+  const answer = await fetch("api/run?following").catch(() => null);
   const run = answer?.ok && (await answer.json().catch(() => null));
   if (!run) return;
   receive(run);

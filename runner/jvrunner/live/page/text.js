@@ -2,7 +2,7 @@
 
 const MOST_LISTED = 4;
 const TONES = {
-  working: "good", running: "good", done: "good",
+  working: "good", committing: "good", running: "good", done: "good",
   "waiting for room": "warn", blocking: "warn", "held up": "warn", "no answer": "warn",
   failed: "bad",
 };
