@@ -41,8 +41,11 @@ class Stopwatch:
         self.jobs = 0
         self._is_working = is_working
         self._loop = _TimedLoop()
-        self._worked = self._paused_at = self._held_at_pause = self._blocking_until = 0
-        self._works_on = False
+        self._worked = 0
+        """In nanoseconds like all times here, up to the start of the step under way or else the end of the last."""
+        self._paused_at = self._held_at_pause = 0
+        self._works_between_steps = False
+        self._blocking_until = 0
 
     def start(self) -> None:
         """Time the tasks that the calling task creates from now on, and those that they create."""
@@ -55,7 +58,8 @@ class Stopwatch:
 
     def stop(self) -> None:
         with self._loop.lock:
-            self._worked, self._works_on = self._worked_by(perf_counter_ns()), False
+            self._worked = self._worked_by(perf_counter_ns())
+            self._works_between_steps = False
 
     @property
     def seconds(self) -> float:
@@ -67,7 +71,8 @@ class Stopwatch:
         """Whether it is in a long step, or was within the last second."""
         with self._loop.lock:
             now = perf_counter_ns()
-            return now < self._blocking_until or (self._loop.holder is self and now - self._loop.since > _LONG_STEP)
+            is_in_long_step = self._loop.holder is self and now - self._loop.since > _LONG_STEP
+            return is_in_long_step or now < self._blocking_until
 
     def step(self, resume: Callable[..., Any], *arguments: Any) -> Any:
         loop = self._loop
@@ -83,7 +88,7 @@ class Stopwatch:
                 loop.release(now)
                 self._worked += now - began
                 self._paused_at, self._held_at_pause = now, loop.held
-                self._works_on = self.jobs > 0 or self._is_working()
+                self._works_between_steps = self.jobs > 0 or self._is_working()
                 if now - began > _LONG_STEP:
                     self._blocking_until = now + _SECOND
 
@@ -91,7 +96,7 @@ class Stopwatch:
         loop = self._loop
         if loop.holder is self:
             return self._worked + now - loop.since
-        if not self._works_on:
+        if not self._works_between_steps:
             return self._worked
         # Without this, whoever shares the loop with a blocking processor would seem as slow as that is.
         kept_waiting = loop.held_by(now) - max(self._held_at_pause, loop.held_at_rounds[0])

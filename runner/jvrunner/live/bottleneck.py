@@ -55,8 +55,9 @@ def _work(tally: Tally, period: Period, ahead: float) -> float:
     if period.finished > 0:
         seconds_each = period.busy_seconds / period.finished
     else:
-        # One that has finished nothing yet is taken to be nearly through what it has in hand.
-        seconds_each = (tally.busy_seconds or 0) / max(tally.read - tally.in_hand or tally.read, 1)
+        # Until it has finished something, it is only known to need at least this long for what it has in hand.
+        finished = tally.read - tally.in_hand
+        seconds_each = (tally.busy_seconds or 0) / (finished or tally.in_hand or 1)
     return period.busy_seconds + (tally.in_hand + ahead) * seconds_each
 
 
