@@ -6,7 +6,7 @@ from jvrunner.graph.catalog import Catalog
 from jvrunner.graph.description import Description, Origin
 from jvrunner.graph.formulas import PLACEHOLDER, computed, placeholder
 from jvrunner.graph.library import built_in_terms, load_library, load_term
-from jvrunner.graph.sources import read_source
+from jvrunner.graph.sources import local_file, read_source
 from jvrunner.graph.vocabulary import CHANNEL_CLASSES, JVM, PREFIXES, is_jvm, local_name
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "is_jvm",
     "load_catalog",
     "load_term",
+    "local_file",
     "local_name",
     "placeholder",
     "read_source",

@@ -45,6 +45,16 @@ def test_channels_become_implicit(reading):
     assert convert(path).stdout == CONVERTED
 
 
+@pytest.mark.parametrize("mapping", ["<rml/a.ttl>", "'./rml/*.ttl'"])
+def test_a_channel_that_a_mapping_names_keeps_its_name(reading, project, mapping):
+    project.write("rml/a.ttl", "[] rml:source [ rdfc:reader <../json> ] .")
+    path = reading.write(f"""<send> a rdfc:Send ; rdfc:writer <json> ; rdfc:text {mapping}, <file:///far/away> .
+        <echo> a rdfc:Echo ; rdfc:reader <json> ; rdfc:writer <son> . <last> a rdfc:Echo ; rdfc:reader <son> .""")
+    converted = convert(path).stdout
+    assert (converted.count("<json>"), converted.count("<son>")) == (2, 0)
+    assert "<file:///far/away>" in converted
+
+
 def test_a_pipeline_of_ours_is_not_converted(project):
     done = convert(project.pipeline(chain("jvm:Range ; jvm:end 1", "jvm:Reporter")))
     assert (done.exit_code, done.stdout) == (2, "")

@@ -1,12 +1,17 @@
 """Rewrites a pipeline with implicit channels, for `jvrunner convert`."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from glob import iglob
+from itertools import islice
 
-from rdflib import RDF, BNode, Literal
+from rdflib import RDF, BNode, Literal, URIRef
 from rdflib.term import Node
 
 from jvrunner import Failure, shown_path
-from jvrunner.language import JVM, Description
+from jvrunner.language import JVM, Description, local_file, local_name
 from jvrunner_processors.rdf_connect.reading.assigning import Assignment, is_in_main_file
 from jvrunner_processors.rdf_connect.reading.definitions import Definitions
 from jvrunner_processors.rdf_connect.reading.instances import arguments_of
@@ -14,6 +19,8 @@ from jvrunner_processors.rdf_connect.reading.ports import Port, Ports
 from jvrunner_processors.rdf_connect.reading.vocabulary import RDFC
 from jvrunner_processors.rdf_connect.reading.wiring import READING, WRITING, Wiring
 from jvrunner_processors.rdf_connect.reading.writing import as_turtle
+
+_MAX_FILES, _MAX_BYTES = 100, 2**22
 
 
 def convert(description: Description) -> str:
@@ -52,7 +59,32 @@ def _convertible(description: Description, wiring: Wiring) -> set[Node]:
         is_ours = socket.field.is_property and description.values(*place) and is_in_main_file(description, *place)
         if port.channel and (not is_ours or mentions[port.channel] > uses[port.channel]):
             channels.difference_update(socket.channels)
+    for text in _named_files(description):
+        for port in ports:
+            if isinstance(port.channel, URIRef) and _is_mentioned(port.channel, text):
+                channels.difference_update(port.socket.channels)
     return channels
+
+
+def _named_files(description: Description) -> Iterator[bytes]:
+    """The start of each file that the pipeline names by a path or a glob. An RML mapping can name channels."""
+    main, folder = shown_path(description.path), description.path.absolute().parent
+    for _, predicate, value, origin in description.statements():
+        path = local_file(value)
+        if path is None or origin.location.file != main or predicate == RDFC.file:
+            continue
+        with suppress(OSError, ValueError):  # Most texts are no paths.
+            matches = iglob(str(path), root_dir=folder, recursive=True)  # noqa: PTH207 (it may be absolute)
+            for file in {folder / name for name in (str(path), *islice(matches, _MAX_FILES))}:
+                if file.is_file() and file.resolve() not in description.sources:
+                    with file.open("rb") as opened:
+                        yield opened.read(_MAX_BYTES)
+
+
+def _is_mentioned(channel: URIRef, text: bytes) -> bool:
+    """Whether an IRI or a prefixed name ends as the channel's does."""
+    name = re.escape(local_name(channel))
+    return re.search(rf"[</#]{name}>|:{name}(?![\w-])".encode(), text) is not None
 
 
 def _detach(description: Description, ports: Ports, channels: set[Node], read: set[Node]) -> None:

@@ -101,6 +101,8 @@ class _Writer:
             return iri.removeprefix(self._document)
         folder, _, name = iri.removeprefix("file://").rpartition("/")
         here = posixpath.dirname(self._document.removeprefix("file://"))
+        if posixpath.commonpath([f"{folder}/", here]) == "/":
+            return iri
         way = posixpath.relpath(f"{folder}/", here)
         relative = name if way == "." else f"{way}/{name}"
         return relative if re.match(r"[^/:#?]+(/|$)", relative) else f"./{relative}"
