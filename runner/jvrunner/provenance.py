@@ -80,11 +80,11 @@ class _Record:
         pipeline, node = self._plan.pipeline, self._own("pipeline")
         self._add(node, "rdf:type", _term("prov:Plan"))
         self._add(self._run, "prov:used", node)
-        for path, checksum in pipeline.checksums.items():
-            if path == pipeline.path.resolve():
-                self._entity(node, path.as_uri(), checksum)
+        for url, checksum in pipeline.checksums.items():
+            if url == pipeline.path.resolve().as_uri():
+                self._entity(node, url, checksum)
             else:
-                self._add(node, "dcterms:hasPart", self._entity(self._numbered("part", path), path.as_uri(), checksum))
+                self._add(node, "dcterms:hasPart", self._entity(self._numbered("part", url), url, checksum))
         return node
 
     def _processor(self, name: str, tally: Tally) -> None:

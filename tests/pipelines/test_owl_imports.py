@@ -1,6 +1,7 @@
 """A pipeline in several files."""
 
 import zipfile
+from hashlib import sha256
 from io import BytesIO
 
 import pytest
@@ -57,6 +58,14 @@ def test_a_url_is_fetched_only_on_request(project):
         assert "--fetch-imports" in fault.hint and "hidden" not in str(fault) and not requests
         assert project.table("<https://example.org/range>", more=more, fetch_imports=True) == [0, 1]
         assert [request.path for request in requests] == list(pages)
+
+
+def test_provenance_names_what_was_fetched(project):
+    with web_server(lambda *_: RANGE.encode()) as (url, _):
+        more = f"<> owl:imports <{url}/a.ttl?key=hidden> ."
+        project.table("<https://example.org/range>", more=more, fetch_imports=True, provenance=project / "run.ttl")
+    written = (project / "run.ttl").read_text()
+    assert f"<{url}/a.ttl>" in written and sha256(RANGE.encode()).hexdigest() in written and "hidden" not in written
 
 
 def test_what_is_fetched_imports_no_local_file(project):

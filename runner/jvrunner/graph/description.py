@@ -40,6 +40,8 @@ class Description:
         """The user's own files."""
         self.attachments: list[Path] = []
         """The files that parsers have read, whose statements are not in the graph."""
+        self.fetched: dict[str, str] = {}
+        """The SHA-256 of each import by URL."""
         self.libraries: set[Path] = set()
         self.labels: dict[Node, str] = {}
         """What to call a node whose IRI does not say."""

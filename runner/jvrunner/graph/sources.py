@@ -1,5 +1,6 @@
 """Loads the user's files: the pipeline, and what it imports."""
 
+import hashlib
 import re
 import traceback
 from collections.abc import Iterable
@@ -113,6 +114,7 @@ def _load_url(description: Description, url: str, wanted: Origin, fetch: Fetch, 
         description.refuse(wanted.location, "import", str(failure))
         return
     fetched.add(base)
+    description.fetched[_shown_url(url)] = hashlib.sha256(body).hexdigest()
     documents = turtle_in_archive(BytesIO(body)) if is_zipfile(BytesIO(body)) else [("", body)]
     _read_documents(description, documents, wanted.folder / "import", wanted.location, _shown_url(url), base)
 

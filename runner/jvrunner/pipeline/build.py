@@ -65,12 +65,13 @@ def build_pipeline(description: Description, catalog: Catalog, *, trust: bool) -
         for node, kind in processors.items()
     }
     files = tuple(dict.fromkeys([*description.sources, *description.attachments]))
+    checksums = {path.as_uri(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files if path.is_file()}
     return Pipeline(
         path=description.path,
         steps={name: steps[name] for name in _reading_order(names, wired)},
         channels=tuple(_channel(description, link, names) for link in wired),
         files=files,
-        checksums={path: hashlib.sha256(path.read_bytes()).hexdigest() for path in files if path.is_file()},
+        checksums=checksums | description.fetched,
         secrets=description.secrets,
         warnings=tuple(found for found in description.findings() if found.severity == "warning"),
     )
