@@ -11,7 +11,7 @@ from collections.abc import MutableSequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from rdflib import Graph, Literal, URIRef
+from rdflib import XSD, Graph, Literal, URIRef
 from rdflib.plugins.parsers.notation3 import BadSyntax, RDFSink, SinkParser
 from rdflib.term import Node
 
@@ -155,6 +155,12 @@ class _Parser(SinkParser):
     def object(self, argstr: str, i: int, res: MutableSequence[Any]) -> int:
         self._object_end = super().object(argstr, i, res)
         return self._object_end
+
+    def nodeOrLiteral(self, argstr: str, i: int, res: MutableSequence[Any]) -> int:
+        end = super().nodeOrLiteral(argstr, i, res)
+        if end >= 0 and type(res[-1]) is int:  # rdflib would respell 007 as 7.
+            res[-1] = Literal(argstr[self._next_token(i) : end], datatype=XSD.integer, normalize=False)
+        return end
 
     def BadSyntax(self, argstr: str, i: int, msg: str) -> NoReturn:
         raise _Misplaced(i, msg)

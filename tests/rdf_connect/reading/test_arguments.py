@@ -75,6 +75,14 @@ def test_variables_come_from_the_command_the_environment_or_their_default(readin
     assert found == {"url": "given", "follow": True, "method": "PUT", "retry": {"codes": [7], "then": []}}
 
 
+def test_values_keep_their_spelling(reading):
+    nested = f"rdfc:shape [ ex:pin {variable('PIN', '; rdfl:envDefault 1')} ]"
+    turtle = f"{FETCH} rdfc:password 007 ; rdfc:after {variable('DAY')} ; {nested} ."
+    found = reading.arguments(turtle, DAY="2025-01-31", PIN="0042")
+    assert (found["password"], found["after"]) == ("007", "2025-01-31")
+    assert found["shape"] == {"https://example.org/pin": [{"@value": "0042"}]}
+
+
 def test_variables_and_passwords_are_secret(reading):
     turtle = f"""<it> a rdfc:Fetch ; rdfc:url {variable("A")} ; rdfc:password "sesame" ; rdfc:limit {variable("B")} .
         <other> a rdfc:Fetch ; rdfc:url {variable("C", "; jvm:secret false")} ."""

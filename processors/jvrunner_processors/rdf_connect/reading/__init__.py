@@ -18,7 +18,7 @@ def translate(description: Description, parameters: Mapping[str, str]) -> Callab
     definitions = Definitions(description)
     # A package that is missing leaves only its own processors unchecked.
     description.readable = True
-    translate_variables(description, parameters)
+    translate_variables(definitions, parameters)
     own_shapes = _own_shapes(definitions)
     # The catalog would take these for parts of our declarations.
     hidden = [
