@@ -20,6 +20,8 @@ class Reading:
         self.project = project
         (project / "node_modules/package").mkdir(parents=True)
         shutil.copy(Path(__file__).with_name("package.ttl"), project / "node_modules/package/index.ttl")
+        for name in ("send", "echo", "split", "join", "fetch"):
+            (project / f"node_modules/package/{name}.js").touch()
 
     def write(self, turtle):
         return self.project.pipeline(START + turtle)

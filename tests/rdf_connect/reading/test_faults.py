@@ -31,7 +31,8 @@ def test_all_faults_come_at_once(reading):
         "pipeline.ttl:2: cannot read node_modules/@rdfc/gone/index.ttl: the npm package @rdfc/gone is not installed",
         'pipeline.ttl:4: the parameter "NOT_SET" has no value',
         'pipeline.ttl:5: rdfc:limit of <fetch> (rdfc:Fetch) is "many", but must be an integer, like 10',
-        "pipeline.ttl:6: <fetch> (rdfc:Fetch) has no property rdfc:folow; did you mean rdfc:follow?",
+        "pipeline.ttl:6: warning: <fetch> (rdfc:Fetch) has no property rdfc:folow, so it is ignored; "
+        "did you mean rdfc:follow?",
         "pipeline.ttl:9: <echo> (rdfc:Echo) reads <text>, which nobody writes; did you mean <texts>?",
     ]
 
@@ -66,6 +67,8 @@ FAULTS = {
     "warning: <idle> (rdfc:Echo) is in no runner": f"{part('rdfc:NodeRunner', '<it>')} {FETCH} . <idle> a rdfc:Echo .",
     "is a remote runner": f"{part('<far>', '<it>')} {FETCH} . <far> a rdfc:TcpRunner ; rdfc:grpc 'far:1' .",
     "no runner is imported": "<it> a ex:Go . ex:Go rdfc:goImplementationOf rdfc:Processor .",
+    "warning: the code of ex:Raw is missing: there is no lib/raw.js": "<it> a ex:Raw ."
+    "ex:Raw rdfc:jsImplementationOf rdfc:Processor ; rdfc:file <lib/raw.js> .",
     "ex:Lost needs rdfc:file": "<it> a ex:Lost . ex:Lost rdfc:jsImplementationOf rdfc:Processor .",
 }
 
@@ -90,6 +93,7 @@ def test_a_pipeline_cannot_bring_a_translator(reading, project):
 def test_list_describes_their_processors(reading):
     shown = CliRunner().invoke(app, ["list", "-f", str(reading.write("")), "rdfc:Send"]).output
     assert all(part in shown for part in ("Sends its texts.", 'Writes "writer" (any message).', "rdfc:text  (text)"))
+    assert "must be a datatype" not in shown
 
 
 def test_validate_imports_nothing_of_a_run(reading):

@@ -169,7 +169,7 @@ class Arguments:
             raise _TooLarge
 
     def _check_names(self, node: Node, fields: list[Field], ours: list[Node]) -> None:
-        """RDF-Connect ignores what a shape lacks, so only what is surely a slip is an error."""
+        """RDF-Connect ignores what a shape lacks, so a slip is an error only if it leaves a required value out."""
         description, show = self._description, self._description.show
         paths = [field.path for field in fields if field.is_property]
         unused = {local_name(path).lower(): path for path in paths if not description.values(node, path)}
@@ -185,8 +185,13 @@ class Arguments:
                 continue
             elif close := get_close_matches(local_name(predicate).lower(), unused, n=1, cutoff=0.8):
                 meant = unused[close[0]]
-                description.report("unknown-property", f"{message}; did you mean {show(meant)}?", hint, node, predicate)
-                description.faulty_properties.add((node, meant))
+                question = f"did you mean {show(meant)}?"
+                if any(field.least for field in fields if field.path == meant):
+                    description.report("unknown-property", f"{message}; {question}", hint, node, predicate)
+                    description.faulty_properties.add((node, meant))
+                else:
+                    message += f", so it is ignored; {question}"
+                    description.warn("unknown-property", message, hint, node, predicate)
             elif all(field.is_property or field.path == RDF.nil for field in fields):
                 description.warn("unknown-property", f"{message}, so it is ignored", hint, node, predicate)
 

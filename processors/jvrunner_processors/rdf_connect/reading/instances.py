@@ -1,9 +1,10 @@
 """Checks each processor, and freezes it into the `Instance` that a run needs."""
 
-from rdflib import BNode, Literal
+from rdflib import BNode, Literal, URIRef
 from rdflib.term import Node
 
-from jvrunner.language import JVM, Catalog, Description
+from jvrunner import shown_path
+from jvrunner.language import JVM, Catalog, Description, local_file
 from jvrunner_processors.rdf_connect.model import Instance, Runner
 from jvrunner_processors.rdf_connect.reading.arguments import Arguments
 from jvrunner_processors.rdf_connect.reading.assigning import Assignment
@@ -42,6 +43,7 @@ def make_instances(definitions: Definitions, catalog: Catalog) -> None:
             continue
         config = Arguments(definitions, kind, language, definitions.shapes.fields(language, kind))
         config.check_required()
+        _check_built(description, kind)
         readers, writers = (wiring.ports[side][node].by_name.values() for side in (READING, WRITING))
         description.arguments[node]["instance"] = Instance(
             runner=Runner(
@@ -61,6 +63,14 @@ def make_instances(definitions: Definitions, catalog: Catalog) -> None:
         )
     for node in assignment.left_out:
         description.remove(node)
+
+
+def _check_built(description: Description, kind: Node) -> None:
+    """Only a warning, since the runner's command may build the file."""
+    for file in description.values(kind, RDFC.file):
+        if isinstance(file, URIRef) and (path := local_file(file)) and not path.exists():
+            message = f"the code of {description.show(kind)} is missing: there is no {shown_path(path)}"
+            description.warn("file", message, "build its package, as with: npm run build", kind, RDFC.file)
 
 
 def _settle_endless(description: Description, node: Node) -> None:
