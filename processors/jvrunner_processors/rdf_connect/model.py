@@ -4,9 +4,13 @@ Each such processor is a step whose one argument, `instance`, is an `Instance`. 
 pipeline's, so they are masked wherever those are.
 """
 
+import json
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+_SAVE_PATH = "https://w3id.org/rdf-connect#savePath"
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Runner:
     declared_in: Path
     """The folder of the file that declares it."""
     pipeline: str = field(repr=False)
-    """The statements that it is sent, as Turtle, with variables filled in and a channel at each port in use."""
+    """The statements that it is sent, as N-Triples, with variables filled in and a channel at each port in use."""
 
 
 @dataclass(frozen=True)
@@ -45,3 +49,11 @@ class Instance:
     """JSON."""
     readers: Mapping[str, str]
     writers: Mapping[str, str]
+
+    def without_state(self) -> "Instance":
+        """For a dry run. If a source saved its progress, the next run would skip what this one did not store."""
+        arguments = json.loads(self.arguments)
+        paths = arguments["@context"]
+        stateless = {name: value for name, value in arguments.items() if paths.get(name) != _SAVE_PATH}
+        statements = re.sub(rf"(?m)^\S+ <{re.escape(_SAVE_PATH)}> .*\n", "", self.runner.pipeline)
+        return replace(self, runner=replace(self.runner, pipeline=statements), arguments=json.dumps(stateless))

@@ -24,7 +24,7 @@ class ForeignProcessor(Processor):
     async def run(self) -> None:
         self._has_endless_input = any(reader.is_endless for reader in self.get_readers().values())
         self._is_endless_source = self.is_endless() and not self._has_endless_input
-        instance = self.instance
+        instance = self.instance.without_state() if self.is_dry_run() else self.instance
         unwired = [channel for port, channel in instance.writers.items() if not self.get_writer(port).wired]
         introduction = introduction_of(instance, unwired, is_endless=self._is_endless_source)
         self._member = Member(self.get_name(), instance, introduction)

@@ -24,13 +24,16 @@ class Taps:
     pipeline: Pipeline
     limit: int = 0
     dry_run: bool = False
+    held_back: list[str] = field(default_factory=list)
     kept: dict[tuple[str, str], list[Any]] = field(default_factory=dict)
 
     @classmethod
     def for_preview(cls, pipeline: Pipeline, rows: int) -> Self:
         writers = {(channel.producer, channel.writer) for channel in pipeline.channels}
-        taps = cls(pipeline.only(name for name in pipeline.steps if pipeline.outputs[name]), rows, dry_run=True)
-        taps._tap([(name, w) for name, step in pipeline.steps.items() for w in step.writers if (name, w) in writers])
+        producers = [name for name in pipeline.steps if pipeline.outputs[name]]
+        part = pipeline.only(pipeline.upstream(name for name in producers if not pipeline.steps[name].traits.may_store))
+        taps = cls(part, rows, dry_run=True, held_back=[name for name in producers if name not in part.steps])
+        taps._tap([(name, w) for name, step in part.steps.items() for w in step.writers if (name, w) in writers])
         return taps
 
     @classmethod
@@ -57,6 +60,8 @@ class Taps:
                 title += f', writer "{writer}"'
             for line in (title, *(f"  {line}" for line in _shown(messages, self.limit)), ""):
                 print(printable(self.pipeline.secrets.redact(line)), file=stream)
+        for name in self.held_back:
+            print(printable(f"{name} did not run, since it may store what it reads"), end="\n\n", file=stream)
         stream.flush()
         return replace(summary, processors={name: t for name, t in summary.processors.items() if t.kind != "tap"})
 

@@ -104,6 +104,8 @@ class Traits:
     reads: tuple[Path | S3Object, ...] = ()
     """The files, globs and folders that it names, other than those that it writes."""
     writes: tuple[Path | S3Object, ...] = ()
+    may_store: bool = False
+    """Whether it may store what it reads by itself, outside the commit."""
     prints: bool = False
     shares: str | None = None
     """Something, like a database file, that all who use it must use from one process."""
@@ -163,8 +165,8 @@ class Pipeline:
     channels: tuple[Channel, ...]
     files: tuple[Path, ...] = ()
     """The user's source files."""
-    checksums: Mapping[Path, str] = field(default_factory=dict)
-    """The SHA-256 of each."""
+    checksums: Mapping[str, str] = field(default_factory=dict)
+    """The SHA-256 of each, and of each import that was fetched, by URL."""
     secrets: Secrets = field(default_factory=Secrets)
     warnings: tuple[Diagnostic, ...] = ()
     other_states: tuple[StateIdentity, ...] = ()

@@ -59,6 +59,7 @@ def traits_of(description: Description, node: Node, kind: Declaration, arguments
         stores_types=says(JVM.storesTypes),
         reads=tuple(reads),
         writes=tuple(writes),
+        may_store=says(JVM.mayStore),
         prints=says(JVM.prints),
         shares=text_of(description.value(kind.iri, JVM.shares)),
     )

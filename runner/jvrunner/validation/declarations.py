@@ -27,6 +27,7 @@ _FLAGS_OR_PROPERTIES = (
     JVM.stateful,
     JVM.needsEnd,
     JVM.needsSnapshot,
+    JVM.mayStore,
     JVM.tracesRows,
     JVM.storesTypes,
     JVM.prints,

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from rdflib import RDF, RDFS, SH, BNode, Literal
+from rdflib import RDF, RDFS, SH, XSD, BNode, Literal
 from rdflib.term import Node
 
 from jvrunner.language import JVM, is_jvm
@@ -30,12 +30,17 @@ def declare(definitions: Definitions, kind: Node) -> None:
         if field.is_property and not field.is_port:
             shape = say(BNode(), (SH.name, Literal(field.name)))
             say(shape, *((p, value) for p, value, _ in description.about(field.shape) if p in _SHOWN))
-            if field.datatype:
+            if field.datatype and str(field.datatype) in XSD:  # Their shapes also use xsd:iri and xsd:any.
                 say(shape, (SH.datatype, field.datatype))
             say(kind, (SH.property, shape))
     say(kind, *((predicate, value) for predicate, value, _ in description.about(JVM.ForeignProcessor)))
     nested = _nested_fields(definitions, fields)
-    is_open = any(field.kind == RDFL.TypedExtract for field in fields + nested)
+    every = fields + nested
+    needs_writer = any(field.kind == RDFC.Writer and field.least for field in every)
+    if not needs_writer and any(field.kind == RDFC.Reader for field in every):
+        # A processor that is of use without a writer does something else with its input.
+        say(kind, (JVM.mayStore, Literal(True)))
+    is_open = any(field.kind == RDFL.TypedExtract for field in every)
     for role, direction in _DIRECTIONS.items():
         ports = {field.name: field for field in nested + fields if field.kind == role}
         for port in ports.values():
