@@ -54,3 +54,17 @@ def test_what_our_source_acknowledges_has_passed_their_processors(project):
         assert source.post([{"value": "boom"}]).status >= 500
     assert source.process.wait() == 1
     assert shelved(project) == expected
+
+
+def test_a_retry_that_their_processor_drops_is_not_acknowledged(project):
+    source = ingest(project, "", act("js", "dropRepeats"), "jvm:RecordInterpreter", SHELF, rest=runners())
+    assert source.post([{"value": 1}]).status == 200
+    project.write("away", "the shelf is away")
+    assert source.post([{"value": 1}] * 20 + [{"value": 2}, {"value": 1}]).status == 503
+    (project / "away").unlink()
+    assert source.post([{"value": 1}, {"value": 3}]).status == 200
+    with suppress(ConnectionError):
+        assert source.post([{"value": 2}]).status >= 500
+    assert source.process.wait() == 1
+    assert "it has dropped a message that came again" in source.process.stderr.read()
+    assert shelved(project) == [1, 3]

@@ -45,6 +45,22 @@ def test_so_is_a_throw_that_nothing_waits_for(project, language):
     assert "Error: boom" in failure(project, act(language, "throwInBackground"))
 
 
+@pytest.mark.parametrize("name", ["throwInKeptTask", "throwInThread"])
+def test_so_is_one_that_python_would_only_print(project, name):
+    assert "boom" in failure(project, act("py", name))
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_input_that_is_left_unread(project, language):
+    assert 'it has ended without reading all of "input"' in failure(project, act(language, "head"))
+
+
+def test_a_source_may_save_its_progress_only_where_nothing_is_committed(project):
+    source = act("js", "count", 'rdfc:savePath "progress"', count=1)
+    assert "savePath is no part of the commit" in project.failure(runners() + chain(source, "probe:Collect"))
+    assert project.run(runners() + chain(source, act("js", "ignore"))).processors["js"].sent == 1
+
+
 @pytest.mark.parametrize(
     ("step", "cause"),
     [

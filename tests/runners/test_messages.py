@@ -75,6 +75,16 @@ def test_theirs_become_what_each_reader_takes(project):
     assert len({quad.subject for quad in ox.parse(path=project / "out.nt")}) == 2
 
 
+def test_merged_files_texts_and_documents_each_stay_one_message(project):
+    sizes, turtle = [], f"<merged> a {act('js', 'measure')} ." + chain("<merged>", "probe:Collect")
+    for number, steps in enumerate([[], ["jvm:TextFileInterpreter"], ["jvm:RdfInterpreter"]] * 2):
+        project.write(f"{number}.nt", text := f'<urn:a> <urn:b> "{"x" * 1000}" .\n' * (4500 + number))
+        sizes.append(str(len(text)))
+        turtle += chain(f'jvm:LocalFileExtractor ; jvm:filePath "{number}.nt"', *steps, "<merged>")
+    project.run(runners() + turtle)
+    assert sorted(project.collected()) == sizes
+
+
 def test_replicas_share_merged_messages(project):
     turtle = f"""<a> a {emit(numbers(300))} . <b> a {emit(numbers(300))} . <d> a probe:Collect .
         <c> a {act("js", "bracket", "jvm:replicas 2")} . {channel("a", "c")} {channel("b", "c")} {channel("c", "d")}"""

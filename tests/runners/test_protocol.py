@@ -11,6 +11,10 @@ from project import chain
 from runners.acts import LANGUAGES, PYTHON, act, numbers, results, runners
 
 SOME = 300
+JAVASCRIPT_ONLY = {
+    "cancelled": [act("js", "count", count=10**9), act("js", "cancel")],
+    "streams": [act("js", "overlapStreams")],
+}
 
 
 def md5(data):
@@ -30,8 +34,8 @@ def test_no_way_of_reading_or_writing_loses_a_message(project, language, caplog)
         late=through("echoLate"),
         background=through("inBackground"),
         left_open=through("leaveOpen"),
-        head=[act(language, "count", count=10**9), act(language, "head")],
-        cancelled=[act(language, "count", count=10**9), act(language, "cancel")],
+        head=[act(language, "count", count=1), act(language, "head")],
+        **(JAVASCRIPT_ONLY if language == "js" else {}),
         beheaded=through("behead"),
         twice=through("twice"),
         empty=[emit([]), act(language, "echoLate")],
@@ -39,17 +43,18 @@ def test_no_way_of_reading_or_writing_loses_a_message(project, language, caplog)
         arguments=[act(language, "showArguments", settings, count=1)],
     )
     assert sorted(found.pop("twice")) == sorted([*numbers(SOME), *(f"[{n}]" for n in numbers(SOME))])
+    if language == "js":
+        assert (found.pop("cancelled"), found.pop("streams")) == (["0"], numbers(4))
     assert found == {
         **dict.fromkeys(["theirs", "overlapping", "late", "background", "left_open"], numbers(SOME)),
         "head": ["0"],
-        "cancelled": ["0"],
         "beheaded": numbers(SOME)[1:],
         "empty": [],
         "closed": [],
         "arguments": ["[1,2,false]"],
     }
     warnings = {text.partition(": it has ended without ")[2] for text in caplog.messages}
-    assert warnings == {"closing a writer", 'reading all of "input"'}
+    assert warnings == {"closing a writer"}
 
 
 def test_bytes_and_streams_cross_the_languages_unchanged(project):

@@ -36,6 +36,10 @@ def environment_of(runner: Runner) -> dict[str, str]:
     return environment
 
 
+def is_javascript(runner: Runner) -> bool:
+    return runner.handles == _JAVASCRIPT
+
+
 def is_wrapped(runner: Runner) -> bool:
     return runner.handles in (_JAVASCRIPT, _PYTHON)
 
@@ -44,7 +48,7 @@ def introduction_of(instance: Instance, unwired: list[str], *, is_endless: bool)
     """What the runner is told of a processor. Where we have a wrapper, it is told to load that."""
     config, arguments = json.loads(instance.config), instance.arguments
     details = {"iri": instance.iri, "config": config, "endless": is_endless, "unwired": unwired}
-    if instance.runner.handles == _JAVASCRIPT:
+    if is_javascript(instance.runner):
         query = urlencode({"details": json.dumps(details)})
         config = {**config, "file": f"{(_WRAPPERS / 'wrapper.mjs').as_uri()}?{query}", "clazz": "Wrapper"}
     elif instance.runner.handles == _PYTHON:

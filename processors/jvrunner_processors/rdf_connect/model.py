@@ -50,6 +50,11 @@ class Instance:
     readers: Mapping[str, str]
     writers: Mapping[str, str]
 
+    @property
+    def has_state(self) -> bool:
+        arguments = json.loads(self.arguments)
+        return any(value and arguments["@context"].get(name) == _SAVE_PATH for name, value in arguments.items())
+
     def without_state(self) -> "Instance":
         """For a dry run. If a source saved its progress, the next run would skip what this one did not store."""
         arguments = json.loads(self.arguments)

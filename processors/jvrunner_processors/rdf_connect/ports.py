@@ -34,6 +34,7 @@ class Inlet(Waiting):
         self.is_cancelled = False
         self.unprocessed: dict[int, tuple[int, float]] = {}
         """The size of each message that is under way, and when it was sent, by its number."""
+        self.after_processed: Callable[[], None] = lambda: None
         self._bytes_under_way = 0
         self._parts: bytearray | None = None
         self._stream_number: int | None = None
@@ -81,7 +82,10 @@ class Inlet(Waiting):
         self._tell(ToRunner(close={"channel": self._channel}))
 
     def on_processed(self, number: int) -> None:
-        size, sent_at = self.unprocessed.pop(number, (0, 0))
+        if number not in self.unprocessed:
+            return
+        size, sent_at = self.unprocessed.pop(number)
+        self.after_processed()
         self._bytes_under_way -= size
         step = 1 if time.monotonic() - sent_at < _WINDOW_SECONDS else -1
         self._window = max(1, min(self._window + step, self.largest_window))
@@ -130,7 +134,7 @@ class Outlet(Waiting):
         self._channel, self._tell = channel, tell
         self.is_closed = False
         self._arrivals: deque[tuple[int, bytes | Call]] = deque()
-        self._received = self._taken = self._processed = 0
+        self.received = self._taken = self._processed = 0
         self._limit: int | None = None
         """While it is paused: how many messages it gives in all."""
 
@@ -156,11 +160,11 @@ class Outlet(Waiting):
 
     @property
     def has_ended(self) -> bool:
-        return self.is_closed and self._processed == self._received
+        return self.is_closed and self._processed == self.received
 
     async def pause(self) -> None:
         """Returns once what has arrived is processed. What arrives later waits for `resume`."""
-        self._limit = limit = self._received
+        self._limit = limit = self.received
         self.notify()
         await self.until(lambda: self._processed >= limit)
 
@@ -170,7 +174,7 @@ class Outlet(Waiting):
 
     def on_message(self, number: int, content: bytes | Call) -> None:
         self._arrivals.append((number, content))
-        self._received += 1
+        self.received += 1
         self.notify()
 
     def on_close(self) -> None:
@@ -178,7 +182,7 @@ class Outlet(Waiting):
         self.notify()
 
     def _may_take(self) -> bool:
-        return self._taken < (self._received if self._limit is None else self._limit)
+        return self._taken < (self.received if self._limit is None else self._limit)
 
     def _take(self) -> tuple[int, bytes | Call]:
         self._taken += 1

@@ -4,12 +4,13 @@ import asyncio
 from dataclasses import dataclass
 
 from jvrunner import BrokenChannel, Fatal, Processor, Reader
-from jvrunner_processors.rdf_connect.inputs import feed
-from jvrunner_processors.rdf_connect.launching import introduction_of, is_wrapped
+from jvrunner_processors.rdf_connect.inputs import feed, regrouped
+from jvrunner_processors.rdf_connect.launching import introduction_of, is_javascript, is_wrapped
 from jvrunner_processors.rdf_connect.model import Instance
 from jvrunner_processors.rdf_connect.outputs import Output
 from jvrunner_processors.rdf_connect.ports import Inlet, Outlet
 from jvrunner_processors.rdf_connect.process import RunnerProcess
+from jvrunner_processors.rdf_connect.retries import CheckedInlet
 from jvrunner_processors.rdf_connect.session import Member, Session
 from jvrunner_processors.rdf_connect.transactions import Committing
 from jvrunner_processors.rdf_connect.waiting import first_error, first_of
@@ -24,7 +25,9 @@ class ForeignProcessor(Processor):
     async def run(self) -> None:
         self._has_endless_input = any(reader.is_endless for reader in self.get_readers().values())
         self._is_endless_source = self.is_endless() and not self._has_endless_input
+        self._checked: list[CheckedInlet] = []
         instance = self.instance.without_state() if self.is_dry_run() else self.instance
+        self._refuse_saved_progress(instance)
         unwired = [channel for port, channel in instance.writers.items() if not self.get_writer(port).wired]
         introduction = introduction_of(instance, unwired, is_endless=self._is_endless_source)
         self._member = Member(self.get_name(), instance, introduction)
@@ -40,6 +43,22 @@ class ForeignProcessor(Processor):
         if self._has_endless_input:
             for outlet in self._member.outlets.values():
                 await outlet.pause()
+        for inlet in self._checked:
+            inlet.before_commit()
+
+    async def on_abort(self) -> None:
+        for inlet in self._checked:
+            inlet.on_abort()
+
+    def _refuse_saved_progress(self, instance: Instance) -> None:
+        """A source saves its progress as it goes, so the next run would skip all that this one does not commit."""
+        if instance.readers or not instance.has_state:
+            return
+        if any("instance" not in end for end in self.get_loader_arguments()):
+            raise Fatal(
+                "its rdfc:savePath is no part of the commit, so it would skip what a failed run never stored\n"
+                "  leave it out, or use a jvm:LdesExtractor, which commits its progress with the data"
+            )
 
     async def _raise_failure(self) -> None:
         await self._member.until(lambda: self._member.failure)
@@ -83,10 +102,15 @@ class ForeignProcessor(Processor):
         reader.close()
 
     async def _feed(self, reader: Reader, inlet: Inlet) -> None:
+        destination: Inlet | CheckedInlet = inlet
+        outlets = [outlet for port, outlet in self._member.outlets.items() if self.get_writer(port).wired]
+        if reader.is_endless and outlets:
+            destination = CheckedInlet(inlet, outlets, keeps_order=is_javascript(self.instance.runner))
+            self._checked.append(destination)
         async for messages in reader.segments():
             if reader.is_endless:
                 self._resume()
-            await feed(inlet, messages)
+            await feed(destination, regrouped(messages) if reader.is_merged else messages)
             await inlet.all_processed()
         await inlet.close()
 

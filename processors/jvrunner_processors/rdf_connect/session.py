@@ -18,6 +18,7 @@ from jvrunner_processors.rdf_connect.waiting import Waiting
 _REPORT = b"\0jvrunner "
 """Begins a line of the log that is a wrapper's report to us."""
 _WRAPPED_WINDOW = 256
+_READ_ON = "if it has no use for the rest, let its loop run to the end all the same"
 
 
 class Member(Waiting):
@@ -39,13 +40,10 @@ class Member(Waiting):
     async def finished(self) -> None:
         await self.until(lambda: self.is_finished)
 
-    def unread(self) -> list[str]:
-        return [port for port, inlet in self.inlets.items() if not (inlet.is_closed or inlet.is_cancelled)]
-
     def loose_ends(self) -> Iterator[str]:
         if not self.is_initialized:
             yield "it was initialized"
-        if unread := self.unread():
+        if unread := [port for port, inlet in self.inlets.items() if not (inlet.is_closed or inlet.is_cancelled)]:
             yield f"it had read all of {quoted(unread)}"
         if unclosed := [port for port, outlet in self.outlets.items() if not outlet.is_closed]:
             yield f"it had closed {quoted(unclosed)}"
@@ -186,10 +184,11 @@ class Session(Waiting):
             self._console.log(member.name, "warn", report["text"])
         elif report["event"] == "cancelled":
             self._readers[report["text"]][1].on_cancelled()
+        elif report["event"] == "unread":
+            ports = [port for port, channel in member.instance.readers.items() if channel == report["text"]]
+            self.fail(member, f"it has ended without reading all of {quoted(ports)}\n  {_READ_ON}")
         elif report["event"] == "failed":
             self.fail(member, report["text"])
         elif report["event"] == "finished":
-            if unread := member.unread():
-                self._console.log(member.name, "warn", f"it has ended without reading all of {quoted(unread)}")
             member.is_finished = True
             member.notify()

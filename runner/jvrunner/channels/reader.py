@@ -43,6 +43,11 @@ class Reader:
         """Whether an endless source feeds it."""
         return self._inbox.is_stream
 
+    @property
+    def is_merged(self) -> bool:
+        """Whether several channels or replicas feed it."""
+        return len(self._inbox.feeds) > 1
+
     def __aiter__(self) -> AsyncIterator[Any]:
         return self._messages(pass_marks=True)
 

@@ -31,6 +31,13 @@ const producers = {
     );
     await output.string(text);
   },
+  async overlapStreams({ output }) {
+    async function* slowly(text) {
+      await sleep(20);
+      yield Buffer.from(text);
+    }
+    await Promise.all([output.stream(slowly("0")), output.string("1"), output.stream(slowly("2")), output.string("3")]);
+  },
   async showArguments({ output, count, settings }) {
     await output.string(JSON.stringify([count, settings.count, settings.flag]));
   },
@@ -87,6 +94,16 @@ const transformers = {
       await output.string(message);
       break;
     }
+  },
+  async dropRepeats({ input, output }) {
+    const seen = new Set();
+    for await (const message of input.strings()) {
+      if (!seen.has(message)) await output.string(message);
+      seen.add(message);
+    }
+  },
+  async ignore({ input }) {
+    for await (const _ of input.strings());
   },
   async cancel({ input, output }) {
     for await (const message of input.strings()) {

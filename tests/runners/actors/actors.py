@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 from pathlib import Path
 
 from rdfc_runner import Processor
@@ -90,8 +91,6 @@ class Transformers:
             await self.output.string(message)
             break
 
-    cancel = head  # Python's runner has no such thing.
-
     async def behead(self):
         async for _ in self.input.strings():
             break
@@ -122,6 +121,16 @@ class Transformers:
         await Transformers.echo(self)
         await self.output.close()
         raise ValueError("boom")
+
+    async def throwInKeptTask(self):
+        self.task = asyncio.create_task(Transformers.throwAtOnce(self))
+        await Transformers.echo(self)
+
+    async def throwInThread(self):
+        thread = threading.Thread(target=int, args=["boom"])
+        thread.start()
+        thread.join()
+        await Transformers.echo(self)
 
     async def exit(self):
         async for _ in self.input.strings():

@@ -9,18 +9,18 @@ import gc
 import importlib
 import json
 import logging
+import os
+import threading
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
 from weakref import WeakSet
 
-import rdfc_runner
+from jvrunner_reader import Reader
 from rdfc_runner.types import AttrDict
-
-_Message = bytes | AsyncIterator[bytes]
 
 _RDFC = "https://w3id.org/rdf-connect#"
 _LOG = logging.getLogger("rdfc")
@@ -34,8 +34,8 @@ _current: ContextVar["Wrapper"] = ContextVar("processor")
 class Wrapper:
     def __init__(self, given: dict[str, Any]) -> None:
         self._details = json.loads(given.pop("details"))
-        self._ports = {key: _Reader(port) if key.startswith("Reader") else port for key, port in given.items()}
-        self._readers = [port for port in self._ports.values() if isinstance(port, _Reader)]
+        self._ports = {key: Reader(port) if key.startswith("Reader") else port for key, port in given.items()}
+        self._readers = [port for port in self._ports.values() if isinstance(port, Reader)]
         writers = [port for key, port in given.items() if key.startswith("Writer")]
         self._unclosed = {port.uri: port for port in writers if port.uri not in self._details["unwired"]}
         self._has_started = asyncio.Event()
@@ -87,7 +87,15 @@ class Wrapper:
         for writer in list(self._unclosed.values()):
             self._report("warning", "it has ended without closing a writer")
             await writer.close()
+        await asyncio.gather(*map(self._expect_end, self._readers))
+        # Python tells of a failed task that nothing has awaited only once nothing refers to it.
+        del self._processor
+        gc.collect()
         self._report("finished")
+
+    async def _expect_end(self, reader: Reader) -> None:
+        if await reader.has_more():
+            self._report("unread", reader.uri)
 
     async def _await_tasks(self) -> None:
         """It may have left its work to tasks, or have forgotten to close a writer."""
@@ -135,131 +143,6 @@ class Wrapper:
         return self._ports.get(port) or AttrDict({key: self._resolved(each) for key, each in value.items()})
 
 
-class _Queue(asyncio.Queue[_Message | None]):
-    """A message is processed only once the next is asked for: a loop may also be left because it has failed."""
-
-    _has_given = False
-
-    async def next(self) -> _Message | None:
-        self._finish()
-        message = await self.get()
-        self._has_given = True
-        if message is None:
-            self.put_nowait(None)  # For any later loop.
-        return message
-
-    def discard(self) -> None:
-        self._finish()
-        while not self.empty():
-            self.get_nowait()
-            self.task_done()
-
-    def _finish(self) -> None:
-        if self._has_given:
-            self._has_given = False
-            self.task_done()
-
-
-class _Reader:
-    """It listens from the start, and each loop goes on where the last one was left."""
-
-    def __init__(self, reader: Any) -> None:
-        self.uri = reader.uri
-        self.has_ended = False
-        self._idle: _Queue | None = _Queue()
-        self._queues = [self._idle]
-        self._handing_out = asyncio.create_task(self._hand_out(reader.anys()))
-
-    def anys(self) -> "_Loop":
-        return self._loop(_as_any)
-
-    def streams(self) -> "_Loop":
-        return self._loop(_as_stream)
-
-    def buffers(self) -> "_Loop":
-        return self._loop(_as_buffer)
-
-    def strings(self) -> "_Loop":
-        return self._loop(_as_string)
-
-    def _loop(self, convert: Callable[[_Message], Awaitable[Any]]) -> "_Loop":
-        if self._idle is None:
-            self._queues.append(_Queue())
-        self._idle = None
-        return _Loop(self, self._queues[-1], convert)
-
-    def release(self, queue: _Queue) -> None:
-        if self._queues == [queue]:
-            self._idle = queue
-        else:
-            self._queues.remove(queue)
-            queue.discard()
-
-    async def _hand_out(self, messages: AsyncIterator[dict[str, Any]]) -> None:
-        async for each in messages:
-            message = each["buffer"] if "buffer" in each else await _begun(each["stream"])
-            if len(self._queues) > 1:
-                message = await _as_buffer(message)
-            for queue in (queues := self._queues[:]):
-                queue.put_nowait(message)
-            for queue in queues:
-                await queue.join()
-        for queue in self._queues:
-            queue.put_nowait(None)
-
-
-rdfc_runner.Reader.register(_Reader)
-
-
-class _Loop:
-    """No generator, since Python closes one only some time after its loop is left."""
-
-    def __init__(self, reader: _Reader, queue: _Queue, convert: Callable[..., Any]) -> None:
-        self._reader, self._queue, self._convert = reader, queue, convert
-
-    def __aiter__(self) -> "_Loop":
-        return self
-
-    async def __anext__(self) -> Any:
-        message = await self._queue.next()
-        if message is None:
-            self._reader.has_ended = True
-            raise StopAsyncIteration
-        return await self._convert(message)
-
-    def __del__(self) -> None:
-        with suppress(RuntimeError):  # The event loop has closed.
-            self._reader.release(self._queue)
-
-
-async def _begun(stream: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """The runner repeats for ever a first chunk that comes before it is asked for."""
-    return _chunks(await anext(stream, b""), stream)
-
-
-async def _chunks(first: bytes, rest: AsyncIterator[bytes] | None = None) -> AsyncIterator[bytes]:
-    yield first
-    if rest:
-        async for chunk in rest:
-            yield chunk
-
-
-async def _as_any(message: _Message) -> dict[str, _Message]:
-    return {"buffer" if isinstance(message, bytes) else "stream": message}
-
-
-async def _as_stream(message: _Message) -> AsyncIterator[bytes]:
-    return _chunks(message) if isinstance(message, bytes) else message
-
-
-async def _as_buffer(message: _Message) -> bytes:
-    return message if isinstance(message, bytes) else b"".join([chunk async for chunk in message])
-
-
-async def _as_string(message: _Message) -> str:
-    return (await _as_buffer(message)).decode()
-
-
 @cache
 def _prepare_process() -> None:
     loop = asyncio.get_running_loop()
@@ -271,6 +154,7 @@ def _prepare_process() -> None:
     loop.add_reader(0, dismiss)
     loop.set_task_factory(_tracked_task)
     loop.set_exception_handler(_on_unhandled)
+    threading.excepthook = _exit_with_thread
     # The runner would send several lines of log for each message, which takes as long as the message.
     _LOG.addFilter(lambda record: record.levelno > logging.DEBUG)
 
@@ -288,6 +172,13 @@ def _on_unhandled(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> N
         wrapper.fail("in a task", context["exception"])
     else:
         loop.default_exception_handler(context)
+
+
+def _exit_with_thread(failure: threading.ExceptHookArgs) -> None:
+    """Nothing tells whose thread it was, so the runner fails as a whole."""
+    if failure.exc_type is not SystemExit:
+        traceback.print_exception(failure.exc_value)
+        os._exit(1)
 
 
 def _described(error: BaseException) -> str:

@@ -57,6 +57,7 @@ export class Wrapper {
       this.#report("warning", "it has ended without closing a writer");
       await writer.close();
     }
+    await Promise.all(this.#readers.map((reader) => reader.expectEnd()));
     this.#report("finished");
     await never;
   }
@@ -90,7 +91,7 @@ export class Wrapper {
   #withOurPorts(value, seen) {
     if (seen.has(value)) return seen.get(value);
     if (typeof value?.anys === "function") {
-      this.#readers.push(new Reader(value, () => this.#report("cancelled", value.uri)));
+      this.#readers.push(new Reader(value, (event) => this.#report(event, value.uri)));
       seen.set(value, overlaid(value, this.#readers.at(-1), ["strings", "buffers", "streams", "anys", "cancel"]));
     } else if (typeof value?.any === "function") {
       this.#writers.push(new Writer(value, (work) => this.#phase("in a stream", work)));
@@ -106,15 +107,15 @@ export class Wrapper {
 // It listens from the start, and each loop goes on where the last one was left.
 class Reader {
   #reader;
-  #onCancel;
+  #report;
   #idle;
   #loops = 0;
   #wasRead = false;
   #isCancelled = false;
 
-  constructor(reader, onCancel) {
+  constructor(reader, report) {
     this.#reader = reader;
-    this.#onCancel = onCancel;
+    this.#report = report;
     this.#idle = this.#listen();
   }
 
@@ -129,9 +130,13 @@ class Reader {
   // The runner's own way to say this could not be told from the close of the channel's writer.
   cancel = async () => {
     this.#isCancelled = true;
-    this.#onCancel();
+    this.#report("cancelled");
     this.#reader.close();
   };
+
+  async expectEnd() {
+    for await (const _ of this.anys()) return this.#report("unread");
+  }
 
   #listen() {
     return this.#reader.anys()[Symbol.asyncIterator]();
@@ -168,6 +173,7 @@ class Writer {
   #pending = 0;
   #bytes = 0;
   #last;
+  #streaming;
 
   constructor(writer, failOnError) {
     this.#writer = writer;
@@ -177,9 +183,9 @@ class Writer {
   isBusy = () => this.#pending > 0;
   isDone = () => this.#isClosed || (unwired.includes(this.#writer.uri) && !this.isBusy());
 
-  string = async (text) => this.#sent(text.length, this.#writer.string(text));
+  string = async (text) => this.#send(encoder.encode(text));
   // A copy, since the processor may reuse it before it has left.
-  buffer = async (data) => this.#sent(data.length, this.#writer.buffer(Buffer.from(data)));
+  buffer = async (data) => this.#send(Buffer.from(data));
 
   any = async (message) => {
     if ("stream" in message) await this.stream(message.stream);
@@ -187,13 +193,15 @@ class Writer {
     if ("string" in message) await this.string(message.string);
   };
 
+  // A stream has a call of its own, so only waiting keeps it in order with other messages.
   stream = async (chunks, transform) => {
-    this.#pending++;
-    // It has a call of its own, and would overtake the messages before it.
-    await this.#last;
-    // Half a message cannot be taken back.
-    await this.#failOnError(() => this.#writer.stream(chunks, transform));
-    this.#pending--;
+    const before = this.#last;
+    // Half a message cannot be taken back, so an error fails the run.
+    this.#streaming = this.#failOnError(async () => {
+      await before;
+      await this.#writer.stream(chunks, transform);
+    });
+    await this.#track(0, this.#streaming);
   };
 
   close = async () => {
@@ -202,17 +210,24 @@ class Writer {
     await this.#writer.close();
   };
 
-  async #sent(size, arrival) {
+  async #send(data) {
+    const write = () => this.#writer.buffer(data);
+    const arrival = this.#track(data.length, this.#streaming ? this.#streaming.then(write) : write());
+    if (this.#pending > MESSAGES_AHEAD || this.#bytes > BYTES_AHEAD) await arrival;
+  }
+
+  #track(size, arrival) {
     this.#pending++;
     this.#bytes += size;
     this.#last = arrival.then(() => {
-      this.#pending--;
       this.#bytes -= size;
+      if (--this.#pending === 0) this.#streaming = undefined;
     });
-    if (this.#pending > MESSAGES_AHEAD || this.#bytes > BYTES_AHEAD) await this.#last;
+    return this.#last;
   }
 }
 
+const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
 // The runner's port, with some methods of ours.
