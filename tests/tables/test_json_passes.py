@@ -74,14 +74,20 @@ def any_number(rng):
 
 
 @pytest.mark.parametrize("number", [any_number, lambda rng: repr(rng.gauss(0, 10 ** rng.randint(-9, 9)))])
-def test_each_number_that_fits_is_parsed_to_the_nearest_float(tmp_path, number):
+def test_each_number_that_fits_is_parsed_to_the_nearest_float(number):
     rng, floats = random.Random(1), Shape(pa.struct({"v": pa.float64()}), frozenset())
     block = Block.starting_at(0, "".join(f'{{"v":{number(rng)}}}\n' for _ in range(3000)).encode(), 3000)
     ((fitting, _),) = floats.split([block])
-    (tmp_path / "fitting").write_bytes(fitting.lines)
     (expected,) = Tabulator().batches("in", fitting)
     assert fitting.count > 2000
-    assert floats.parse(duckdb.connect(), tmp_path / "fitting") == {"v": expected["v"]}
+    assert floats.parse(duckdb.connect(), fitting.lines) == {"v": expected["v"]}
+
+
+def test_a_column_that_is_mixed_already_takes_any_scalar_as_it_is_written(monkeypatch):
+    monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 40)
+    data = b'{"n":1,"v":1.10}\n{"n":1,"v":"a"}\n{"n":1,"v":true}\n' * 9
+    rows = pa.Table.from_batches(tabulated("in", blocks_of_lines("in", [data]), keeps_json=False))
+    assert rows["v"].to_pylist() == ["1.10", "a", "true"] * 9
 
 
 def test_a_zero_keeps_its_sign_whatever_its_block_holds(monkeypatch):
@@ -97,11 +103,16 @@ def test_a_record_without_keys_keeps_its_place_among_those_that_fit(monkeypatch)
     assert rows["v"].to_pylist() == ["1"] * 5 + [None, "2"]
 
 
-def test_a_late_record_changes_the_types_of_all_and_no_text_stays_behind(project, monkeypatch, tmp_path_factory):
+def test_text_that_waits_has_no_name_that_a_kill_could_leave_behind(monkeypatch, tmp_path):
+    monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 1)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    for _ in tabulated("in", blocks_of_lines("in", [b'{"v":1}\n' * 6]), keeps_json=False):
+        assert not list(tmp_path.iterdir())
+
+
+def test_a_late_record_changes_the_types_of_all(project, monkeypatch):
     monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 100)
-    monkeypatch.setattr(tempfile, "tempdir", str(folder := tmp_path_factory.mktemp("temporary")))
     project.write("in.jsonl", '{"n": 1, "v": 1.10}\n' * 99 + '{"n": 2.5, "v": "x", "late": true}')
     project.run(chain(source("in.jsonl"), 'jvm:ParquetLoader ; jvm:file "out.parquet"'))
     expected = [{"n": 1, "v": "1.10", "late": None}] * 99 + [{"n": 2.5, "v": "x", "late": True}]
     assert pq.read_table(project / "out.parquet").to_pylist() == expected
-    assert not list(folder.iterdir())

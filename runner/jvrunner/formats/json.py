@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from jvrunner import Failure, did_you_mean, quoted
@@ -15,6 +16,7 @@ from jvrunner.formats.json_blocks import Block, Text, blocks_of_lines, blocks_of
 from jvrunner.formats.pages import refuse_page
 from jvrunner.formats.tabulating import Tabulator
 from jvrunner.formats.text import decoded, utf8_of
+from jvrunner.formats.threads import in_threads
 from jvrunner.rows import found_at
 from jvrunner.schema import KeyPath, RowType
 
@@ -63,7 +65,7 @@ class JsonReading:
     def _tabulated(self, name: str, blocks: Iterator[Block]) -> Iterator[Any]:
         if self.events or self._first_keys():
             tabulator = tabulator_for(self.columns, self.new_columns, are_events=self.events)
-            return (item for block in blocks for item in tabulator.batches(name, block))
+            return chain.from_iterable(in_threads(lambda block: list(tabulator.batches(name, block)), blocks))
         from jvrunner.formats.json_passes import tabulated
 
         return tabulated(name, blocks, keeps_json=self.keeps_json)

@@ -9,9 +9,11 @@ from itertools import chain, pairwise
 
 import msgspec
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from jvrunner import Failure
 from jvrunner.formats.json_flaws import flaw
+from jvrunner.rows.json_texts import split_lines
 
 __all__ = ["blocks_of_lines", "blocks_of_list", "members_by_key", "whole"]
 
@@ -49,8 +51,10 @@ class Block:
 
     def is_tidy(self) -> bool:
         """Whether each line begins and ends as an object does, so that no value can span two."""
-        ends = self.lines.startswith(b"{") and self.lines.endswith(b"}\n")
-        return ends and self.lines.count(b"}\n{") == self.count - 1
+        if self.count <= 1:
+            return self.lines.startswith(b"{") and self.lines.endswith(b"}\n")
+        lines = split_lines(self.lines)
+        return not (pc.starts_with(lines, "{").false_count or pc.ends_with(lines, "}").false_count)
 
 
 def blocks_of_lines(name: str, chunks: Iterable[bytes]) -> Iterator[Block]:

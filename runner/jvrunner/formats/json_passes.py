@@ -4,12 +4,11 @@ The first pass finds the types. A `Tabulator` reads each record that does not fi
 as text. The second pass parses that text, in the types that it is known to fit, while the rows before it are loaded.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -38,10 +37,10 @@ _BLOCKS_AT_ONCE = 4
 
 @dataclass
 class _Part:
-    """Some blocks of the input. The file has the text of the records that fit the shape."""
+    """Some blocks of the input, by what they left in the spools."""
 
     shape: Shape
-    file: Path
+    fitting_bytes: int
     other_batches: int = 0
 
 
@@ -51,12 +50,12 @@ def tabulated(name: str, blocks: Iterator[Block], *, keeps_json: bool) -> Iterat
     if len(start) <= _FEW_BLOCKS:
         yield from unified(name, (item for block in start for item in Tabulator().batches(name, block)))
         return
-    common, parts = CommonTypes(name), []
-    with TemporaryDirectory(prefix="jvrunner-") as folder, Spool() as numbers, Spool() as batches:
-        coming = _parts(chain(start, blocks), common, Path(folder))
-        for part, fitting, others in in_threads(partial(_set_aside, name), coming):
-            parts.append(part)
-            numbers.add(pa.record_batch({"": fitting}))
+    common, tabulator, parts = CommonTypes(name), Tabulator(), []
+    coming = _shaped(chain(start, blocks), lambda: Shape.of(common, tabulator.mixed))
+    with TemporaryFile() as texts, Spool() as numbers, Spool() as batches:
+        for shape, fitting, others in in_threads(partial(_sorted_out, name, tabulator), coming):
+            parts.append(part := _Part(shape, sum(texts.write(block.lines) for block in fitting)))
+            numbers.add(pa.record_batch({"": pa.concat_arrays([block.numbers for block in fitting])}))
             for item in chain.from_iterable(others):
                 common.add(item)
                 if isinstance(item, Rejection):
@@ -67,36 +66,39 @@ def tabulated(name: str, blocks: Iterator[Block], *, keeps_json: bool) -> Iterat
         if schema := common.schema():
             import duckdb
 
+            texts.seek(0)
             lines, rows = iter(numbers), iter(batches)
-            tasks = ((part, next(lines)[0], list(islice(rows, part.other_batches))) for part in parts)
+            tasks = (
+                (part.shape, Block(texts.read(part.fitting_bytes), next(lines)[0]), [*islice(rows, part.other_batches)])
+                for part in parts
+            )
             with duckdb.connect(config={"threads": 1, "enable_external_file_cache": False}) as database:
                 second_pass = _SecondPass(name, schema, database, keeps_json)
                 for items in in_threads(lambda task: second_pass.rows(*task), tasks):
                     yield from items
 
 
-def _parts(blocks: Iterator[Block], common: CommonTypes, folder: Path) -> Iterator[tuple[_Part, list[Block]]]:
-    """Each has the shape of the records so far. The first has none, so it is short."""
-    number, some = 0, [next(blocks)]
+def _shaped(blocks: Iterator[Block], shape_so_far: Callable[[], Shape]) -> Iterator[tuple[Shape, list[Block]]]:
+    """Some blocks at a time. The first has no shape, so it comes alone."""
+    some = [next(blocks)]
     while some:
-        yield _Part(Shape.of(common), folder / str(number)), some
-        number, some = number + 1, list(islice(blocks, _BLOCKS_AT_ONCE))
+        yield shape_so_far(), some
+        some = list(islice(blocks, _BLOCKS_AT_ONCE))
 
 
-def _set_aside(name: str, task: tuple[_Part, list[Block]]) -> tuple[_Part, pa.Array, list[Iterable[Any]]]:
-    """Writes the records that fit. Gives their lines, and the batches and rejections of the others."""
-    part, blocks = task
-    numbers = []
+def _sorted_out(
+    name: str, tabulator: Tabulator, task: tuple[Shape, list[Block]]
+) -> tuple[Shape, list[Block], list[Iterable[Any]]]:
+    """The records that fit the shape, and the batches and rejections of the others."""
+    shape, blocks = task
+    halves = shape.split(blocks)
     others: list[Iterable[Any]] = []
-    with part.file.open("wb") as file:
-        for block, (fitting, rest) in zip(blocks, part.shape.split(blocks), strict=True):
-            file.write(fitting.lines)
-            numbers.append(fitting.numbers)
-            if isinstance(rest, pa.RecordBatch):
-                others.append([with_records(traced(rest, name, block.numbers), block.lines, rest.schema.names)])
-            elif rest.count:
-                others.append(Tabulator().batches(name, rest))
-    return part, pa.concat_arrays(numbers), others
+    for block, (_, rest) in zip(blocks, halves, strict=True):
+        if isinstance(rest, pa.RecordBatch):
+            others.append([with_records(traced(rest, name, block.numbers), block.lines, rest.schema.names)])
+        elif rest.count:
+            others.append(tabulator.batches(name, rest))
+    return shape, [fitting for fitting, _ in halves], others
 
 
 @dataclass
@@ -106,25 +108,24 @@ class _SecondPass:
     database: "DuckDBPyConnection"
     keeps_json: bool
 
-    def rows(self, part: _Part, numbers: pa.Array, others: list[pa.RecordBatch]) -> list[Any]:
-        """Rejections, and the rows of the part in their order."""
-        items = self._parsed(part, numbers) if len(numbers) else []
-        part.file.unlink()
+    def rows(self, shape: Shape, fitting: Block, others: list[pa.RecordBatch]) -> list[Any]:
+        """Rejections, and the rows in their order."""
+        items = self._parsed(shape, fitting) if fitting.count else []
         rejections = [item for item in items if isinstance(item, Rejection)]
         batches = [in_schema(item, self.schema) for item in (*items, *others) if not isinstance(item, Rejection)]
         return [*rejections, self._in_order(batches)] if items and others else [*rejections, *batches]
 
-    def _parsed(self, part: _Part, numbers: pa.Array) -> list[Any]:
-        keys, columns = part.shape.types.names, part.shape.parse(self.database, part.file)
+    def _parsed(self, shape: Shape, block: Block) -> list[Any]:
+        keys, columns = shape.types.names, shape.parse(self.database, block.lines)
         if columns is None:
-            return list(Tabulator().batches(self.name, Block(part.file.read_bytes(), numbers)))
+            return list(Tabulator().batches(self.name, block))
         if unread := [key for key in keys if key not in columns]:
-            objects = Objects(part.file.read_bytes())
+            objects = Objects(block.lines)
             columns |= {key: read_as(objects.texts(key), self.schema.field(key).type) for key in unread}
-        batch = traced(pa.record_batch({key: columns[key] for key in keys}), self.name, numbers)
+        batch = traced(pa.record_batch({key: columns[key] for key in keys}), self.name, block.numbers)
         # A later record may have made a column text, which has the digits as they were written.
         if self.keeps_json or not batch.schema.equals(self.schema):
-            batch = with_records(batch, part.file.read_bytes(), keys)
+            batch = with_records(batch, block.lines, keys)
         return [batch]
 
     def _in_order(self, batches: list[pa.RecordBatch]) -> pa.RecordBatch:

@@ -31,6 +31,7 @@ class Patterns:
     """In the syntax of RE2, for bytes."""
 
     huge: Collection[Place]
+    mixed: Collection[Place]
     number: str
 
     def record(self, types: pa.StructType) -> str:
@@ -50,6 +51,8 @@ class Patterns:
             pattern = _enclosed(r"\[", self._value(kind.value_type, place), r"\]")
         elif kind == pa.int64():
             pattern = _HUGE_INTEGER if place in self.huge else _SMALL_INTEGER
+        elif place in self.mixed:
+            pattern = _anything(0)
         elif kind == JSON:
             pattern = _anything(_LEVELS_OF_JSON)
         else:

@@ -4,9 +4,10 @@ Left to itself, DuckDB rounds numbers, takes text for times, and converts a valu
 it has no occasion to, and so that it makes what a `Tabulator` would.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -18,6 +19,7 @@ from jvrunner.formats.json_patterns import FRACTION, LONG_NUMBER, SHORT_NUMBER, 
 from jvrunner.formats.unifying import JSON, NO_KEY, CommonTypes, Place, holds_json, width_of
 from jvrunner.rows import as_type, bytes_of, joined
 from jvrunner.rows.json_texts import split_lines
+from jvrunner.rows.strings import one_value
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -41,37 +43,42 @@ class Shape:
     types: pa.StructType
     huge: frozenset[Place]
     """Where integers have been seen that a float would round."""
+    mixed: frozenset[Place] = frozenset()
+    """The columns of text that have had other values than strings."""
 
     @classmethod
-    def of(cls, common: CommonTypes) -> "Shape":
-        return cls(pa.struct(common.types), frozenset(common.extremes))
+    def of(cls, common: CommonTypes, mixed_keys: Iterable[str]) -> "Shape":
+        mixed = frozenset((key,) for key in mixed_keys if common.types[key] == pa.string())
+        return cls(pa.struct(common.types), frozenset(common.extremes), mixed)
 
     def split(self, blocks: list[Block]) -> list[tuple[Block, Block | pa.RecordBatch]]:
         """For each block, the lines that fit, and the others. If a pattern would be too large, those may be parsed."""
         if not self.types.num_fields or any(map(self._is_sparse, blocks)):
             return [(Block.empty(), block) for block in blocks]
-        pattern = Patterns(self.huge, SHORT_NUMBER).record(self.types)
+        pattern = Patterns(self.huge, self.mixed, SHORT_NUMBER).record(self.types)
         if _length_of_keys(self.types) + len(pattern) // 6 > _MOST_STATES:  # As measured.
             return [(Block.empty(), self._parsed_by_arrow(block)) for block in blocks]
-        texts = pa.chunked_array([_one_value(block.lines) for block in blocks])
+        texts = pa.array([block.lines for block in blocks], pa.binary())  # Each chunk would compile the pattern again.
         verdicts = pc.match_substring_regex(texts, rf"^(?:{pattern}\n)*$").to_pylist()
         return [
             (block, Block.empty()) if all_fit else self._split_by_line(block, pattern)
             for block, all_fit in zip(blocks, verdicts, strict=True)
         ]
 
-    def parse(self, database: "DuckDBPyConnection", file: Path) -> dict[str, pa.Array] | None:
-        """The columns of these records, which must fit, less those that hold JSON or that DuckDB has no type for.
+    def parse(self, database: "DuckDBPyConnection", lines: bytes) -> dict[str, pa.Array] | None:
+        """The columns of these records, which must fit, less those that are mixed or that DuckDB has no type for.
 
         None if DuckDB refuses what the pattern cannot see: a key that comes twice, or a bracket in place of a comma.
         """
         import duckdb
 
-        fields = [field for field in self.types if _is_plain(field.type)]
+        fields = [field for field in self.types if _is_plain(field.type) and (field.name,) not in self.mixed]
         columns = {field.name: _sql_type(field.type) for field in fields}
         try:
-            with database.cursor() as cursor:
-                query = cursor.sql(_QUERY, params={"file": str(file), "columns": columns})
+            with TemporaryFile() as file, database.cursor() as cursor:
+                file.write(lines)
+                file.seek(0)
+                query = cursor.sql(_QUERY, params={"file": f"/dev/fd/{file.fileno()}", "columns": columns})
                 (batch,) = query.to_arrow_table().combine_chunks().to_batches()
         except duckdb.Error:
             return None
@@ -81,7 +88,7 @@ class Shape:
         lines = split_lines(block.lines)
         is_other = _differ(lines, pattern)
         if _has_long_floats(others := lines.filter(is_other)):
-            pattern = Patterns(self.huge, LONG_NUMBER).record(self.types)
+            pattern = Patterns(self.huge, self.mixed, LONG_NUMBER).record(self.types)
             is_other = pc.replace_with_mask(is_other, is_other, _differ(others, pattern))
         if not is_other.true_count:
             return block, Block.empty()
@@ -98,7 +105,7 @@ class Shape:
 
         if holds_json(self.types) or NO_KEY in self.types.names or not block.is_tidy():
             return block
-        if pc.match_substring_regex(_one_value(block.lines), _UNSAFE_FOR_ARROW).true_count:
+        if pc.match_substring_regex(one_value(block.lines), _UNSAFE_FOR_ARROW).true_count:
             return block
         reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block.lines) + 1)
         parsing = pyarrow.json.ParseOptions(explicit_schema=pa.schema(self.types), unexpected_field_behavior="error")
@@ -111,12 +118,6 @@ class Shape:
     def _is_sparse(self, block: Block) -> bool:
         most_objects = _MOST_CELLS // width_of(self.types)
         return len(block.lines) > 2 * most_objects and block.lines.count(b"{") > most_objects
-
-
-def _one_value(data: bytes) -> pa.Array:
-    """Without a copy."""
-    offsets = pa.array([0, len(data)], pa.int32()).buffers()[1]
-    return pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(data)])
 
 
 def _differ(lines: pa.Array, pattern: str) -> pa.Array:

@@ -57,6 +57,8 @@ class Tabulator:
     new_columns: str = "add"
     are_events: bool = False
     """Whether each record stands alone, so that its undeclared keys get neither types nor nulls from the others."""
+    mixed: set[str] = field(default_factory=set)
+    """The undeclared keys whose values have had no one type in some block."""
 
     def batches(self, name: str, block: Block) -> Iterator[Any]:
         records, rejection = _screened(name, block, self._takes_nan)
@@ -69,6 +71,7 @@ class Tabulator:
         if not records.text:
             return
         table, mixed = self._table(records)
+        self.mixed.update(mixed)
         if not (mixed and self.are_events):
             yield table
             return

@@ -3,18 +3,17 @@
 "Texts" are an array of strings, each of which is sound JSON. JSON's null is the array's null.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
-from operator import attrgetter
 from typing import Any
 
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jvrunner.rows.strings import bytes_of, joined
+from jvrunner.rows.strings import bytes_of, joined, one_value
 
 __all__ = [
     "BOOLEAN",
@@ -39,7 +38,8 @@ _ABSENT = msgspec.Raw(b"")
 _EMPTY, _NULL = pa.scalar(""), pa.scalar("null")
 _FEW_BYTES, _FEW_VALUES = 2**11, 32
 """Python is done with so few before a call to Arrow has begun."""
-_SAMPLE, _MOST_FIELDS = 32, 256
+_SAMPLES, _MOST_FIELDS = (32, 512), 256
+_COMPACT = r'(?s)^(?:[^"\s]|"(?:[^"\\]|\\.)*")*$'
 _encoder = msgspec.json.Encoder()
 _objects = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _lists = msgspec.json.Decoder(list[msgspec.Raw])
@@ -50,25 +50,28 @@ class Objects:
     """The members of the objects in `lines`. Raises `ValueError` or `RecursionError` if a line holds anything else."""
 
     def __init__(self, lines: bytes) -> None:
-        *first, rest = lines.split(b"\n", _SAMPLE)
         self._lines = lines
-        self._rows: list[Any] = list(map(_objects.decode, first))
-        self._fields: dict[str, str] = {}
-        self.keys = _keys_of(self._rows)
-        if rest and len(self.keys) <= _MOST_FIELDS:
-            # Mostly the first objects show all keys, and a struct is made much faster than a dict.
+        self._dicts: list[dict[str, msgspec.Raw]] = []
+        self._cells: list[msgspec.Raw] = []
+        """In place of the dicts: one for each key, row after row."""
+        # Mostly the first objects show all keys, and a struct is made much faster than a dict.
+        for size in _SAMPLES:
+            *sample, rest = lines.split(b"\n", size)
+            self.keys = _keys_of(map(_objects.decode, sample)) if rest else []
+            if not 0 < len(self.keys) <= _MOST_FIELDS:
+                break
             with suppress(ValueError):
-                decoder, fields = _struct_decoder(tuple(self.keys))
-                self._rows, self._fields = decoder.decode_lines(lines), fields
-        if rest and not self._fields:
-            self._rows = _objects.decode_lines(lines)
-            self.keys = _keys_of(self._rows)
+                structs = _struct_decoder(tuple(self.keys)).decode_lines(lines)
+                self._cells = list(chain.from_iterable(map(msgspec.structs.astuple, structs)))
+                return
+        self._dicts = _objects.decode_lines(lines)
+        self.keys = _keys_of(self._dicts)
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._cells) // len(self.keys) if self._cells else len(self._dicts)
 
     def dicts(self) -> list[dict[str, msgspec.Raw]]:
-        return _objects.decode_lines(self._lines) if self._fields else self._rows
+        return self._dicts or _objects.decode_lines(self._lines)
 
     def texts(self, key: str) -> pa.Array:
         return _texts(self._parts(key))
@@ -78,11 +81,11 @@ class Objects:
         return list(map(bool, self._parts(key)))
 
     def _parts(self, key: str) -> list[msgspec.Raw]:
-        if key in self._fields:
-            return list(map(attrgetter(self._fields[key]), self._rows))
-        if self._fields:
-            return [_ABSENT] * len(self)
-        return [row.get(key, _ABSENT) for row in self._rows]
+        if not self._cells:
+            return [row.get(key, _ABSENT) for row in self._dicts]
+        if key in self.keys:
+            return self._cells[self.keys.index(key) :: len(self.keys)]
+        return [_ABSENT] * len(self)
 
 
 def objects_of(texts: pa.Array) -> Objects:
@@ -121,8 +124,11 @@ def strings_of(texts: pa.Array) -> pa.Array:
 
 def plain_text(texts: pa.Array) -> pa.Array:
     """What each string says, and the other values as they are written."""
-    if kinds_of(texts) == {STRING}:
+    kinds = kinds_of(texts)
+    if kinds == {STRING}:
         return strings_of(texts)
+    if STRING not in kinds:
+        return compact(texts)
     return pc.coalesce(strings_of(starting(texts, STRING)), compact(texts))
 
 
@@ -130,6 +136,8 @@ def compact(texts: pa.Array) -> pa.Array:
     """Without the spaces between the parts of a value."""
     data = bytes_of(texts)
     if not any(space in data for space in b" \t\r\n") or not (b"{" in data or b"[" in data):
+        return texts
+    if len(data) > _FEW_BYTES and pc.match_substring_regex(one_value(data), _COMPACT).true_count:
         return texts
     whole = b"[" + joined(texts.fill_null("null"), ",")[:-1] + b"]"
     return _texts(_lists.decode(msgspec.json.format(whole, indent=-1)))
@@ -143,7 +151,7 @@ def texts_of(values: pa.Array) -> pa.Array:
         texts = pc.ascii_trim_whitespace(texts)
     if b"\n" in data:
         texts = pc.replace_substring(texts, "\n", "\t")
-    return nulled(texts) if b"null" in data else texts
+    return nulled(texts) if len(data) > _FEW_BYTES or b"null" in data else texts
 
 
 def nulled(texts: pa.Array) -> pa.Array:
@@ -156,7 +164,7 @@ def split_lines(lines: bytes) -> pa.Array:
     """Each line has its line feed."""
     if len(lines) < _FEW_BYTES:
         return pa.array(lines.split(b"\n")[:-1], pa.string())
-    return pc.split_pattern(pa.array([lines], pa.binary()), b"\n").values[:-1].view(pa.string())
+    return pc.split_pattern(one_value(lines), b"\n").values[:-1].view(pa.string())
 
 
 def _texts(parts: Sequence[msgspec.Raw]) -> pa.Array:
@@ -165,13 +173,13 @@ def _texts(parts: Sequence[msgspec.Raw]) -> pa.Array:
     return nulled(split_lines(_encoder.encode_lines(parts)))
 
 
-def _keys_of(rows: list[dict[str, Any]]) -> list[str]:
+def _keys_of(rows: Iterable[dict[str, Any]]) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(rows)))
 
 
 @lru_cache(256)
-def _struct_decoder(keys: tuple[str, ...]) -> tuple[msgspec.json.Decoder[Any], dict[str, str]]:
-    """For objects that have no other keys, and the field for each. Raises `ValueError` for a key with an escape."""
+def _struct_decoder(keys: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
+    """For objects that have no other keys. Raises `ValueError` for a key with an escape."""
     fields = {key: f"field{number}" for number, key in enumerate(keys)}
     struct = msgspec.defstruct(
         "Record",
@@ -180,4 +188,4 @@ def _struct_decoder(keys: tuple[str, ...]) -> tuple[msgspec.json.Decoder[Any], d
         forbid_unknown_fields=True,
         gc=False,
     )
-    return msgspec.json.Decoder(struct), fields
+    return msgspec.json.Decoder(struct)

@@ -29,3 +29,9 @@ def bytes_of(text: pa.Array) -> bytes:
         return b""
     ends = memoryview(offsets).cast("B")[: 4 * (text.offset + len(text) + 1)].cast("i")
     return bytes(data[ends[text.offset] : ends[-1]])
+
+
+def one_value(data: bytes) -> pa.Array:
+    """Without a copy."""
+    offsets = pa.array([0, len(data)], pa.int32()).buffers()[1]
+    return pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(data)])
