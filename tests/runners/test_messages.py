@@ -19,6 +19,11 @@ async def count_rows(self):
     await self.get_writer().send(sum([batch.num_rows async for batch in self.get_reader()]))
 
 
+async def pass_on(self):
+    async for message in self.get_reader():
+        await self.get_writer().send(message)
+
+
 def test_ours_become_theirs(project):
     project.write("a.csv", table := "n,word\n1,é\n2,\n")
     project.write("empty.txt", "")
@@ -104,7 +109,8 @@ def test_ldes_client_reads_our_feed_into_our_interpreter(project):
 
 
 def test_a_preview_ends_their_source(project):
-    project.pipeline(runners() + chain(act("js", "count", count=10**9), act("js", "bracket"), "probe:Collect"))
+    steps = [act("js", "count", count=10**9), act("js", "bracket"), script(pass_on), "probe:Collect"]
+    project.pipeline(runners() + chain(*steps))
     shown = project.cli("pipeline.ttl", "--preview", "2")
     assert shown.returncode == 0, shown.stderr
     assert '"[0]"\n  "[1]"\n' in shown.stdout
