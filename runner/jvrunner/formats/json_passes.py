@@ -4,7 +4,7 @@ The first pass finds the types. A `Tabulator` reads each record that does not fi
 as text. The second pass parses that text, in the types that it is known to fit, while the rows before it are loaded.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -51,7 +51,9 @@ def tabulated(name: str, blocks: Iterator[Block], *, keeps_json: bool) -> Iterat
         yield from unified(name, (item for block in start for item in Tabulator().batches(name, block)))
         return
     common, tabulator, parts = CommonTypes(name), Tabulator(), []
-    coming = _shaped(chain(start, blocks), lambda: Shape.of(common, tabulator.mixed))
+    # Rows that carry their text take over twice the memory.
+    groups = _groups(chain(start, blocks), _BLOCKS_AT_ONCE // 2 if keeps_json else _BLOCKS_AT_ONCE)
+    coming = ((Shape.of(common, tabulator.mixed), group) for group in groups)
     with TemporaryFile() as texts, Spool() as numbers, Spool() as batches:
         for shape, fitting, others in in_threads(partial(_sorted_out, name, tabulator), coming):
             parts.append(part := _Part(shape, sum(texts.write(block.lines) for block in fitting)))
@@ -78,12 +80,11 @@ def tabulated(name: str, blocks: Iterator[Block], *, keeps_json: bool) -> Iterat
                     yield from items
 
 
-def _shaped(blocks: Iterator[Block], shape_so_far: Callable[[], Shape]) -> Iterator[tuple[Shape, list[Block]]]:
-    """Some blocks at a time. The first has no shape, so it comes alone."""
-    some = [next(blocks)]
-    while some:
-        yield shape_so_far(), some
-        some = list(islice(blocks, _BLOCKS_AT_ONCE))
+def _groups(blocks: Iterator[Block], size: int) -> Iterator[list[Block]]:
+    """The first block comes alone, since there is no shape before it."""
+    yield [next(blocks)]
+    while group := list(islice(blocks, size)):
+        yield group
 
 
 def _sorted_out(
