@@ -14,7 +14,7 @@ from yarl import URL
 from jvrunner import BrokenChannel
 from jvrunner.channels import http
 from jvrunner.channels.inbox import Inbox
-from jvrunner.channels.reader import Readers
+from jvrunner.channels.readers import Readers
 from jvrunner.channels.writer import Outbox
 from project import free_port, require
 

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
 
 from jvrunner.channels.messages import Mark
-from jvrunner.channels.reader import Readers
+from jvrunner.channels.readers import Readers
 from jvrunner.channels.writer import Outbox, Unwanted, Writer
 from jvrunner.engine.commit.errors import Fatal
 from jvrunner.engine.commit.model import Counts

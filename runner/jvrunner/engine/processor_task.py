@@ -5,7 +5,7 @@ import logging
 import time
 
 from jvrunner.channels.inbox import BrokenChannel
-from jvrunner.channels.reader import NothingNew
+from jvrunner.channels.readers import NothingNew
 from jvrunner.channels.writer import Unwanted
 from jvrunner.engine.commit.errors import Fatal, is_outage
 from jvrunner.engine.commit.model import Report, Scope
