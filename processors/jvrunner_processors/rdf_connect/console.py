@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import sys
 from collections.abc import AsyncIterator, Callable
 
@@ -15,6 +16,7 @@ _LEVELS = {
 }
 _LONGEST_LINE_BYTES = 2**24
 _KEPT_CHARACTERS = 3000
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _STRAY_LINE = "Writing processed for streaming message\n"
 """js-runner 3.0.2 prints this among its processors' output."""
 
@@ -45,6 +47,7 @@ class Console:
 
     async def copy_errors(self, stream: asyncio.StreamReader, on_text: Callable[[str], None]) -> None:
         async for text in self._blocks(stream):
+            text = self._mask(_COLOUR.sub("", text))
             self._keep(text)
             _log.warning("%s: %s", self._name, text.rstrip())
             on_text(text)

@@ -45,7 +45,7 @@ const producers = {
     logger.info(`informs of ${text}`);
     logger.error(`has handled ${text}`);
     console.log(`prints ${text}`);
-    console.error(`complains of ${text}`);
+    console.error(`\x1b[31mcomplains of\x1b[0m ${text}`);
   },
   // Says each group of messages once a file with the group's number is there.
   async follow({ output, text }) {
