@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -51,6 +53,12 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr("jvrunner.formats.csv._BLOCK_BYTES_PER_COLUMN", 0)
     monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 1)
     monkeypatch.setattr("jvrunner.formats.message_columns._MESSAGES_AT_ONCE", 1)
+
+
+def pytest_collection_finish():
+    """The collector would take a tenth of the time, mostly to look through the tests and the libraries again."""
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 def pytest_make_parametrize_id(val, argname):
