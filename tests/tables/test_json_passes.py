@@ -66,6 +66,15 @@ def test_two_passes_give_what_one_does(seed, monkeypatch):
     assert outcome(tabulated("in", iter(blocks), keeps_json=keeps_json), keeps_json) == outcome(expected, keeps_json)
 
 
+@pytest.mark.parametrize("value", ['[{"a":null},{"a":null}]', "[[null,null,null]]", r'{"k\u0000":1}'])
+def test_nested_nulls_and_keys_with_nul_are_read(value, monkeypatch):
+    monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 100)
+    records = [f'{{"id":{number},"v":{value}}}' for number in range(200)]
+    blocks = blocks_of_lines("in", ["\n".join(records).encode()])
+    _, rows, _ = outcome(tabulated("in", blocks, keeps_json=False), keeps_json=False)
+    assert [typed for _, typed, _ in rows] == records
+
+
 def any_number(rng):
     digits = str(rng.randrange(10 ** rng.randint(1, 18)))
     point = rng.randint(1, len(digits))

@@ -72,7 +72,7 @@ class Shape:
         """
         import duckdb
 
-        fields = [field for field in self.types if _is_plain(field.type) and (field.name,) not in self.mixed]
+        fields = [field for field in self.types if _is_plain(field) and (field.name,) not in self.mixed]
         columns = {field.name: _sql_type(field.type) for field in fields}
         try:
             with TemporaryFile() as file, database.cursor() as cursor:
@@ -137,8 +137,12 @@ def _length_of_keys(kind: pa.DataType) -> int:
     return sum(len(field.name.encode()) + _length_of_keys(field.type) for field in fields)
 
 
-def _is_plain(kind: pa.DataType) -> bool:
-    return kind not in (JSON, pa.struct([])) and all(_is_plain(kind.field(n).type) for n in range(kind.num_fields))
+def _is_plain(field: pa.Field) -> bool:
+    """DuckDB's names end at a NUL, and Arrow's `view` spoils a list that has the type of nulls in it."""
+    if "\0" in field.name or field.type in (JSON, pa.struct([])):
+        return False
+    members = [field.type.field(index) for index in range(field.type.num_fields)]
+    return all(member.type != pa.null() and _is_plain(member) for member in members)
 
 
 def _as_known(values: pa.Array, kind: pa.DataType) -> pa.Array:
