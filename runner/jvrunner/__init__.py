@@ -16,6 +16,7 @@ from jvrunner.engine.commit.staging import StagedFile, Staging, locked, sync
 from jvrunner.engine.commit.state import State, apply_changes
 from jvrunner.engine.commit.target import Destination, Target
 from jvrunner.engine.commit.transactions import Review, Transaction
+from jvrunner.engine.failures import first_error
 from jvrunner.engine.inspection import StoredState
 from jvrunner.engine.processor import Processor
 from jvrunner.engine.rejects import Rejection
@@ -56,6 +57,7 @@ __all__ = [
     "child_process",
     "counted",
     "did_you_mean",
+    "first_error",
     "how_it_ended",
     "is_batch",
     "locked",

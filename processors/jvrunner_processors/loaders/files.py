@@ -13,13 +13,12 @@ import pyarrow as pa
 
 from jvrunner import Processor, S3Object, is_batch
 from jvrunner.formats.lines import as_lines
+from jvrunner.formats.threads import thread_count
 from jvrunner.rows import as_text, csv_lines, formulas_escaped, joined, nested_as_written
 from jvrunner.schema import Base
 from jvrunner.storing.incoming import aligned, require_table
 from jvrunner.storing.text_file import TextFile
 from jvrunner.values.arrays import base_of
-
-_MOST_THREADS = 4
 
 
 @dataclass
@@ -73,7 +72,7 @@ async def _formatting(target: TextFile) -> AsyncIterator[Callable[[Callable[[Any
 
     async def write(as_bytes: Callable[[Any], bytes], data: Any) -> None:
         waiting.append(tasks.create_task(asyncio.to_thread(as_bytes, data)))
-        if len(waiting) > min(pa.cpu_count(), _MOST_THREADS):
+        if len(waiting) > thread_count():
             await target.call(target.write, await waiting.popleft())
 
     async with asyncio.TaskGroup() as tasks:

@@ -8,13 +8,13 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from jvrunner import Fatal, child_process, how_it_ended
+from jvrunner import Fatal, child_process, first_error, how_it_ended
 from jvrunner_processors.rdf_connect.console import Console
 from jvrunner_processors.rdf_connect.grpc import Call, Connection
 from jvrunner_processors.rdf_connect.launching import PYTHON_WRAPPER, command_of, environment_of, is_wrapped
 from jvrunner_processors.rdf_connect.model import Runner
 from jvrunner_processors.rdf_connect.session import Member, Session
-from jvrunner_processors.rdf_connect.waiting import first_error, first_of
+from jvrunner_processors.rdf_connect.waiting import first_of
 
 _PATIENCE_VARIABLE, _PATIENCE_SECONDS = "JVRUNNER_CONNECT_SECONDS", 30
 _EXIT_SECONDS, _ORDERLY_EXIT_SECONDS = 1.5, 30

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
-from jvrunner import BrokenChannel, Fatal, Processor, Reader
+from jvrunner import BrokenChannel, Fatal, Processor, Reader, first_error
 from jvrunner_processors.rdf_connect.inputs import feed, regrouped
 from jvrunner_processors.rdf_connect.launching import introduction_of, is_javascript, is_wrapped
 from jvrunner_processors.rdf_connect.model import Instance
@@ -13,7 +13,7 @@ from jvrunner_processors.rdf_connect.process import RunnerProcess
 from jvrunner_processors.rdf_connect.retries import CheckedInlet
 from jvrunner_processors.rdf_connect.session import Member, Session
 from jvrunner_processors.rdf_connect.transactions import Committing
-from jvrunner_processors.rdf_connect.waiting import first_error, first_of
+from jvrunner_processors.rdf_connect.waiting import first_of
 
 
 @dataclass

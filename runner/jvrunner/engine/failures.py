@@ -16,7 +16,7 @@ _ENGINE = str(Path(__file__).parent.parent) + os.sep
 
 def failure_of(error: BaseException, subject: str, processor: str, secrets: Secrets, *, in_plugin: bool) -> RunFailed:
     """No reference to `error` is kept: its text may hold secrets."""
-    error = first_of(error)
+    error = first_error(error)
     failure = RunFailed(secrets.redact(f"{subject}: {explain(error)}"), processor, _cause_of(error))
     failure.not_committed = isinstance(error, NotCommitted)
     expected = isinstance(error, Failure | BrokenChannel)
@@ -28,7 +28,7 @@ def failure_of(error: BaseException, subject: str, processor: str, secrets: Secr
     return failure
 
 
-def first_of(error: BaseException) -> BaseException:
+def first_error(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return error

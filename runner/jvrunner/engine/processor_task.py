@@ -10,7 +10,7 @@ from jvrunner.channels.writer import Unwanted
 from jvrunner.engine.commit.errors import Fatal, is_outage
 from jvrunner.engine.commit.model import Report, Scope
 from jvrunner.engine.context import Context
-from jvrunner.engine.failures import failure_of, first_of, stdout_is_closed
+from jvrunner.engine.failures import failure_of, first_error, stdout_is_closed
 from jvrunner.engine.loading import construct
 from jvrunner.engine.processor import Processor
 from jvrunner.engine.summary import RunFailed
@@ -113,7 +113,7 @@ class ProcessorTask:
 
     async def _recover(self, error: BaseException) -> bool:
         """Fail the open transaction, and drop the rest of its input. False if the error has to end the run."""
-        context, cause = self.context, first_of(error)
+        context, cause = self.context, first_error(error)
         readers = context.readers
         if not isinstance(cause, Exception) or isinstance(cause, Fatal | BrokenChannel):
             return False

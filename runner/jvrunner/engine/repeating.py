@@ -10,7 +10,7 @@ from jvrunner.diagnostics import Failure
 from jvrunner.engine.commit.errors import Fatal, TransactionFailed, is_outage
 from jvrunner.engine.commit.state import State
 from jvrunner.engine.context import Context
-from jvrunner.engine.failures import explain, first_of
+from jvrunner.engine.failures import explain, first_error
 
 T = TypeVar("T")
 Read = Callable[[State], Awaitable[bool | None]]
@@ -51,7 +51,7 @@ async def at_intervals(
         except TransactionFailed:
             pass  # The runner has reported it.
         except Exception as error:
-            cause = first_of(error)
+            cause = first_error(error)
             if isinstance(cause, Fatal) or not (isinstance(cause, Failure) or is_outage(cause)):
                 raise
             skip_input(f"{explain(cause)}; it will try again")

@@ -8,17 +8,23 @@ from typing import TypeVar
 
 import pyarrow as pa
 
+__all__ = ["thread_count"]
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 4
 
 
+def thread_count() -> int:
+    return min(pa.cpu_count(), _MOST_THREADS)
+
+
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, with a thread for each core that the process may use. Results and errors keep their order."""
     items = iter(items)
     yield from map(work, islice(items, 1))  # A thread costs a small file more than it saves.
-    count = min(pa.cpu_count(), _MOST_THREADS)
+    count = thread_count()
     waiting: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(count) as threads:
         for future in _submitted(threads, work, items):
