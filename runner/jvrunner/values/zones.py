@@ -3,7 +3,7 @@
 Arrow's own `assume_timezone` knows no summer time after 2037, so the offsets come from Python, one for each day.
 """
 
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -13,13 +13,15 @@ import pyarrow.compute as pc
 from jvrunner.values.arrays import only
 
 _NO_REASON = pa.scalar(None, pa.string())
+_EPOCH, _SECOND = date(1970, 1, 1), timedelta(seconds=1)
+_ENDS_OF_A_DAY = [end.replace(fold=fold) for end in (time.min, time.max) for fold in (0, 1)]
 
 
 def instants(local: pa.Array, zone: str) -> tuple[pa.Array, pa.Array | None]:
     """Timestamps without a zone as ones in UTC. Null where the zone skips or repeats a time, and why."""
     days = local.cast(pa.date32(), safe=False)
     known = pc.min_element_wise(pc.max_element_wise(days, date.min, skip_nulls=False), date.max, skip_nulls=False)
-    distinct = known.dictionary_encode()
+    distinct = known.view(pa.int32()).dictionary_encode()  # Python's dates are slow to make.
     steady = [_steady_offset(zone, day) for day in distinct.dictionary.to_pylist()]
     offsets, reasons = pa.array(steady, pa.int64()).take(distinct.indices), None
     changing = pc.and_(local.is_valid(), offsets.is_null())
@@ -38,13 +40,17 @@ def instants(local: pa.Array, zone: str) -> tuple[pa.Array, pa.Array | None]:
 
 
 @lru_cache(2**16)
-def _steady_offset(zone: str, day: date) -> int | None:
+def _steady_offset(zone: str, days_since_epoch: int) -> int | None:
     """None on a day when the clocks change."""
-    offsets = {offset for end in (time.min, time.max) for offset in _offsets(zone, datetime.combine(day, end))}
-    return offsets.pop() if len(offsets) == 1 else None
+    day, clocks = _EPOCH + timedelta(days_since_epoch), ZoneInfo(zone)
+    offsets = {clocks.utcoffset(datetime.combine(day, end)) for end in _ENDS_OF_A_DAY}
+    return _seconds(offsets.pop()) if len(offsets) == 1 else None
 
 
 def _offsets(zone: str, local: datetime) -> list[int]:
     """In seconds, before and after a change of the clocks that covers this time. Otherwise they are the same."""
-    offsets = (ZoneInfo(zone).utcoffset(local.replace(fold=fold)) for fold in (0, 1))
-    return [int(offset.total_seconds()) if offset else 0 for offset in offsets]
+    return [_seconds(ZoneInfo(zone).utcoffset(local.replace(fold=fold))) for fold in (0, 1)]
+
+
+def _seconds(offset: timedelta | None) -> int:
+    return offset // _SECOND if offset else 0
