@@ -1,6 +1,7 @@
 """The toolkit's cursor, on a source that the test keeps in a list."""
 
 import json
+import random
 from collections import Counter
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 import jvrunner
 from jvrunner.cursors import Cursor
+from jvrunner.cursors.orders import ORDERS, ascending
 
 
 def read(state, rows, size=2, held_at=..., **options):
@@ -32,18 +34,37 @@ ADDED = st.lists(st.tuples(st.sampled_from([None, 0, 0, 1, 4]), st.sampled_from(
 
 
 @given(st.lists(ADDED, max_size=6), st.randoms(), st.sampled_from([int, str]), st.integers(1, 5))
-def test_each_row_is_sent_once_however_they_tie_and_come(runs, random, spell, size):
+def test_each_row_is_sent_once_however_they_tie_and_come(runs, rng, spell, size):
     state, rows, sent, at = {}, [], [], 7
     for added in runs:
         for step, value in added:
             at += step or 0
             rows.append({"at": None if step is None else spell(at), "value": value})
-        random.shuffle(rows)
+        rng.shuffle(rows)
         sent += read(state, rows, size)
         assert counted(sent) == counted(rows)
         before = dict(state)
         assert read(state, rows[::-1], size) == []
         assert state == before
+
+
+SPELLINGS = {
+    "number": [["", "", "-", "+"], ["", "", "0", "0x", "0X"], ["0", "9", "10", "9" * 19], ["", "", "", ".0", "e1"]],
+    "time": [
+        ["2024-05-01", "2024-05-02", "2024-02-30", "0000-01-01", "0001-01-01", "9999-12-31", "20240501"],
+        ["", "T02", " 02:00", "T02:00:00", "T00:00:00.5", "T00:00:00.5000001", "T24:00:00", "T23:59:60"],
+        ["", "", "", "Z", "Z", "+02", "-0200", "+02:00", "+24:00", " "],
+    ],
+}
+
+
+@pytest.mark.parametrize("order", SPELLINGS)
+def test_values_that_arrow_sorts_come_in_the_order_of_their_keys(order):
+    rng, key = random.Random(1), ORDERS[order]
+    for _ in range(3000):
+        texts = ["".join(map(rng.choice, SPELLINGS[order])) for _ in range(2)]
+        wanted = sorted((key(text), text) for text in texts if key(text) is not None)
+        assert [texts[i] for i in ascending(pa.array(texts), order).to_pylist()] == [text for _, text in wanted]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Tells new rows from those that earlier runs have sent, by a column that only grows."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, MutableMapping
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from jvrunner import Failure, Rejection, did_you_mean
 from jvrunner.cursors.identities import Layout, SentRows, SentRowsWithKey
-from jvrunner.cursors.orders import ORDERS, Key, is_blank, order_of
+from jvrunner.cursors.orders import ORDERS, Key, ascending, is_blank, order_of
 from jvrunner.rows import as_text, select
 
 _SINCE, _ORDER, _TYPES = "cursor", "cursor order", "column types"
@@ -47,7 +48,8 @@ class Cursor:
 
     def greatest(self, values: pa.Array, earlier: str | None = None) -> str | None:
         """Of the values and an earlier one, as it is spelled."""
-        texts = [each for each in (earlier, *self._distinct(values).dictionary.to_pylist()) if each is not None]
+        placed, _ = self._ranked(values)
+        texts = [each for each in (earlier, *placed[-1:].to_pylist()) if each is not None]
         keys = {text: key for text in texts if (key := self.key(text)) is not None}
         return max(keys, key=keys.__getitem__, default=None)
 
@@ -68,21 +70,17 @@ class Cursor:
         """A mask. Give each row once. `values` stand in for the column, where the batch has lost their spelling."""
         if values is None:
             values = self._values(batch)
-        encoded = self._distinct(values)
-        texts = encoded.dictionary.to_pylist()
-        keys = list(map(self.key, texts))
+        placed, ranks = self._ranked(values)
 
-        def rows_where(tests: Iterable[bool]) -> pa.Array:
-            return pa.array(tests, pa.bool_()).take(encoded.indices).fill_null(False)
+        def reaching(bound: Key | None) -> pa.Array:
+            least = 0 if bound is None else bisect_left(placed, bound, key=lambda text: self.key(text.as_py()))
+            return pc.greater_equal(ranks, least).fill_null(False)
 
-        if not self._is_held:
-            placed = [(key, text) for key, text in zip(keys, texts, strict=True) if key is not None]
-            self._move_to(max(placed)[1] if placed else None)
-        blank = pc.invert(rows_where(key is not None for key in keys))
-        recent = rows_where(_reaches(key, self._start) for key in keys)
+        if len(placed) and not self._is_held:
+            self._move_to(placed[-1].as_py())
+        blank, recent, kept = ranks.is_null(), reaching(self._start), reaching(self._end)
         if recent.true_count:
             self.is_ahead = False
-        kept = rows_where(_reaches(key, self._end) for key in keys)
         is_sent = pc.or_(self._tied.match(batch, recent), self._blank.match(batch, blank))
         self._tied.add(batch, kept)
         self._blank.add(batch, blank)
@@ -120,14 +118,16 @@ class Cursor:
             self._other_columns.update(batch.schema.names)
         return pa.nulls(batch.num_rows)
 
-    def _distinct(self, values: pa.Array) -> pa.DictionaryArray:
+    def _ranked(self, values: pa.Array) -> tuple[pa.Array, pa.Array]:
+        """The distinct texts that have a place in the order, the least first, and the index of each value there."""
         encoded = as_text(values).dictionary_encode()
         if self.order is None and (texts := [text for text in encoded.dictionary.to_pylist() if not is_blank(text)]):
             self.order = order_of(texts)
             if self.order is None:
                 problem = f'the jvm:cursor "{self._column}" has values like "{texts[0]}", whose order is not known'
                 raise Failure(f"{problem}; make them numbers, or times in ISO 8601")
-        return encoded
+        indices = ascending(encoded.dictionary, self.order)
+        return encoded.dictionary.take(indices), pc.index_in(encoded.indices, indices.cast(encoded.indices.type))
 
     def _move_to(self, value: str | None) -> None:
         key = self.key(value)
@@ -142,7 +142,3 @@ class Cursor:
         self._rejected.add(rejection.rows, every)
         if is_new.true_count:
             yield rejection.select(is_new)
-
-
-def _reaches(key: Key | None, bound: Key | None) -> bool:
-    return key is not None and (bound is None or key >= bound)
