@@ -177,6 +177,22 @@ def test_an_sqlite_column_gets_a_type_that_holds_all_its_values(project):
     assert repr([column.drop_null().to_pylist() for column in table.columns]) == repr([case[2] for case in cases])
 
 
+def test_a_wide_sqlite_table_keeps_its_integers_and_the_order_of_its_columns(project):
+    values = [-(2**63), None, 2**63 - 1, "[1]", 0]
+    rows = [{f"c,{at}": None if is_empty else values[at % 5] for at in range(200)} for is_empty in (False, True, False)]
+    types = (f'"{name}" {"TEXT" if value == "[1]" else "INTEGER"}' for name, value in rows[0].items())
+    with closing(sqlite3.connect(project / "in.sqlite")) as database, database:
+        database.execute(f"CREATE TABLE t ({', '.join(types)})")
+        database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * 200)})", [[*row.values()] for row in rows])
+    assert repr(read(project, f'{FROM_SQLITE} ; jvm:table "t"').to_pylist()) == repr(rows)
+
+
+def test_the_values_of_an_sqlite_query_count_more_than_its_declared_types(project):
+    in_sqlite(project, "CREATE TABLE t (i INTEGER, r REAL, s TEXT); INSERT INTO t VALUES (1, 0.5, 'a')")
+    table = read(project, FROM_SQLITE + " ; " + query("SELECT * FROM t UNION ALL SELECT 2.5, char(98), zeroblob(1)"))
+    assert table.to_pydict() == {"i": [1.0, 2.5], "r": ["0.5", "b"], "s": [b"a", b"\0"]}
+
+
 async def test_a_query_ends_with_its_run(project, postgresql):
     async def wait_for(count):
         sleeping = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
