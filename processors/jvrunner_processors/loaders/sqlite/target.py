@@ -51,7 +51,8 @@ class SQLiteFile(DatabaseFile[SQLiteTable]):
         super().stage(load, batches)
         if batches and can_copy(load):
             if not self._copies:
-                self._copies = Copies(self._hidden("copies"))
+                may_be_kept = not self._path.exists() and not load.settings.key
+                self._copies = Copies(self._hidden("copies"), may_be_kept=may_be_kept)
                 self._held.callback(self._copies.close)
             self._copies.add(load, batches)
 

@@ -79,11 +79,8 @@ class StagedFile(Target):
 
     def flush_early(self) -> None:
         """Start the disk on what has been written, which leaves little for the commit to wait for."""
-        if sys.platform != "linux" or self.remote:
-            return
-        if (fresh := self.stream.tell() - self.__flushed) >= _FLUSHED_BYTES:
-            os.posix_fadvise(self.stream.fileno(), self.__flushed, fresh, os.POSIX_FADV_DONTNEED)
-            self.__flushed += fresh
+        if not self.remote:
+            self.__flushed = start_sync(Path(self.stream.name), self.__flushed)
 
     def finish(self) -> None:
         """Write whatever ends the file."""
@@ -151,6 +148,15 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def start_sync(path: Path, start: int) -> int:
+    """Start the disk on a growing file's bytes from `start` on, once they are many. Returns the next `start`."""
+    if sys.platform != "linux" or (end := path.stat().st_size) - start < _FLUSHED_BYTES:
+        return start
+    with path.open("rb") as file:
+        os.posix_fadvise(file.fileno(), start, end - start, os.POSIX_FADV_DONTNEED)
+    return end
 
 
 @contextmanager
