@@ -3,10 +3,12 @@
 from pathlib import Path
 
 import pytest
-from rdflib import Graph, Literal
+from rdflib import BNode, Graph, Literal
 from rdflib.compare import isomorphic
 
+from jvrunner.graph.built_ins import read_built_in
 from jvrunner.graph.description import Description
+from jvrunner.graph.library import BUILT_IN
 from jvrunner.graph.turtle import read_turtle
 from project import ROOT
 
@@ -68,3 +70,25 @@ def test_a_slip_is_explained(text, line, words):
     assert (fault.kind, fault.location.line) == ("syntax", line)
     assert words in str(fault)
     assert "hunter2" not in str(fault)
+
+
+def test_the_built_in_declarations_are_read_as_any_other_turtle_is():
+    def tree(description, node):
+        """The values of each property keep their order."""
+        predicates = {predicate for predicate, _, _ in description.about(node)}
+        return {
+            predicate: [
+                tree(description, v) if isinstance(v, BNode) else v for v in description.values(node, predicate)
+            ]
+            for predicate in predicates
+        }
+
+    def trees(description):
+        subjects = dict.fromkeys(subject for subject, *_ in description.statements())
+        return [(each, tree(description, each)) for each in subjects if not isinstance(each, BNode)]
+
+    for path in BUILT_IN.rglob("*.ttl"):
+        read_built_in(quickly := Description(path), path, path.read_text())
+        slowly = read(path.read_text(), path)
+        assert (trees(quickly), quickly.prefixes) == (trees(slowly), slowly.prefixes), path
+        assert len(quickly.statements()) == len(slowly.statements())

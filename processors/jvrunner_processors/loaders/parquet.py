@@ -11,7 +11,6 @@ from pyarrow.parquet import ParquetWriter
 from jvrunner import Processor, Reader, S3Object, StagedFile, size_of
 from jvrunner.storing.incoming import aligned, require_table, tables, unaligned
 from jvrunner_processors.loaders.parquet_folder.parts import parquet_writer, row_group_bytes
-from jvrunner_processors.loaders.parquet_folder.target import Feed, ParquetFolder
 
 
 @dataclass
@@ -28,6 +27,8 @@ class ParquetLoader(Processor):
             await self._replace(self.file)
 
     async def _add_to(self, folder: Path) -> None:
+        from jvrunner_processors.loaders.parquet_folder.target import Feed, ParquetFolder
+
         target, arrived = self.enlist(ParquetFolder, folder), False
         mode = self.mode or ("append" if self.is_endless() or self.gets_only_new_rows() else "replace")
         feed = Feed(

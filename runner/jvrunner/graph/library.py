@@ -16,6 +16,7 @@ from rdflib.term import Node
 
 import jvrunner_shapes
 from jvrunner.diagnostics import shown_path
+from jvrunner.graph.built_ins import read_built_in
 from jvrunner.graph.description import Description, Origin
 from jvrunner.graph.index import Index
 from jvrunner.graph.turtle import read_turtle
@@ -127,7 +128,10 @@ def _library_file(path: Path) -> Description:
 def _parsed(path: Path, text: str, shown_as: str) -> Description:
     """Parsed once for all pipelines of a process. Its locations have the path as it is shown, so that counts too."""
     file = Description(path)
-    read_turtle(file, path, text, library=True)
+    if _has_built_ins(path.parent):
+        read_built_in(file, path, text)
+    else:
+        read_turtle(file, path, text, library=True)
     return file
 
 
