@@ -14,7 +14,7 @@ import pyarrow as pa
 from jvrunner import Processor, S3Object, is_batch
 from jvrunner.formats.lines import as_lines
 from jvrunner.formats.threads import thread_count
-from jvrunner.rows import as_text, csv_lines, formulas_escaped, joined, nested_as_written
+from jvrunner.rows import as_text, bytes_of, csv_lines, formulas_escaped, nested_as_written
 from jvrunner.schema import Base
 from jvrunner.storing.incoming import aligned, require_table
 from jvrunner.storing.text_file import TextFile
@@ -50,7 +50,7 @@ class CSVFileLoader(Processor):
                 formulas_escaped(as_text(column)) if base_of(column.type) == Base.TEXT else column for column in columns
             ]
         quote = self.enclosing or '"'  # Without any quote, a delimiter in a cell would corrupt the file.
-        return joined(csv_lines(columns, self.delimiter or ",", quote, self.escape or quote))
+        return bytes_of(csv_lines(columns, self.delimiter or ",", quote, self.escape or quote, "\n"))
 
 
 @dataclass

@@ -20,9 +20,9 @@ def as_lines(messages: list[Any], *, bare_text: bool) -> bytes:
 
 def _line(message: Any, bare_text: bool) -> bytes:
     if is_batch(message):
-        from jvrunner.rows import as_written, joined, json_lines
+        from jvrunner.rows import as_written, bytes_of, json_lines
 
-        return joined(json_lines(as_written(message)))
+        return bytes_of(json_lines(as_written(message), "\n"))
     if bare_text and isinstance(message, bytes):
         return message + b"\n"
     is_bare = bare_text and isinstance(message, str | date | time | timedelta | Decimal | UUID)

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jvrunner.rows.csv_text import csv_lines, formulas_escaped
+from jvrunner.rows.csv_text import csv_cells, csv_lines, formulas_escaped
 from jvrunner.rows.origins import lines_of, source_of
 from jvrunner.rows.strings import joined
 from jvrunner.rows.text import as_text
@@ -32,8 +32,6 @@ def rejects_table(
     rows = nested_as_written(rows)
     if value is None and isinstance(column, str) and column in rows.schema.names:
         value = rows[column]
-    # In a sheet, null is a cell that the row does not have.
-    is_sheet = rows.schema.names[:2] == ["A", "B"] and not rows.column(0).null_count
     columns = [
         spread(processor),
         spread(secrets.redact(source_of(rows)) or None),
@@ -41,13 +39,20 @@ def rejects_table(
         spread(column),
         as_text(spread(value)),
         spread(reason),
-        as_text(rows.column(0))
-        if rows.num_columns == 1
-        else csv_lines(rows.columns, nulls="skip" if is_sheet else "replace"),
+        _as_lines(rows),
     ]
     if secrets:
         columns[4:] = [_redacted(column, secrets) for column in columns[4:]]
     return pa.record_batch(columns, schema=SCHEMA)
+
+
+def _as_lines(rows: pa.RecordBatch) -> pa.Array:
+    if rows.num_columns == 1:
+        return as_text(rows.column(0))
+    if rows.schema.names[:2] == ["A", "B"] and not rows.column(0).null_count:
+        # In a sheet, null is a cell that the row does not have.
+        return pc.binary_join_element_wise(*map(csv_cells, rows.columns), ",", null_handling="skip")
+    return csv_lines(rows.columns)
 
 
 def shown(values: pa.Array) -> pa.Array:

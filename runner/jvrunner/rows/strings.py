@@ -11,11 +11,6 @@ def concatenate(*parts: str | pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(*parts, "")
 
 
-def prefixed(prefix: str, text: pa.Array) -> pa.Array:
-    """Like `concatenate`, and twice as fast."""
-    return pc.binary_replace_slice(text, 0, 0, prefix)
-
-
 def joined(lines: pa.Array, end: str = "\n") -> bytes:
     """The bytes of `lines`, each followed by `end`."""
     # To replace nothing beyond each end is twice as fast as to concatenate.

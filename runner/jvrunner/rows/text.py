@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner.rows.nested import flattened
+from jvrunner.rows.parts import Part, assembled, float_parts, timestamp_parts
 from jvrunner.rows.scalar_text import decimal_text, duration_text, time_text, uuid_text
-from jvrunner.rows.strings import bytes_of, concatenate, prefixed
+from jvrunner.rows.strings import bytes_of, concatenate
 
 _BARE = (pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_nested)
 _ESCAPES = {special: json.dumps(special)[1:-1] for special in ("\\", '"', *map(chr, range(0x20)))}
@@ -52,21 +53,31 @@ def _nested_text(values: pa.Array) -> pa.Array:
     return concatenate("[", pc.binary_join(pa.ListArray.from_arrays(offsets, texts), ","), "]")
 
 
-def json_lines(batch: pa.RecordBatch) -> pa.Array:
-    """Each row as a JSON object."""
-    return _objects(batch.schema.names, batch.columns, batch.num_rows)
+def json_lines(batch: pa.RecordBatch, end: str = "") -> pa.Array:
+    """Each row as a JSON object, followed by `end`."""
+    return _objects(batch.schema.names, batch.columns, batch.num_rows, end)
 
 
-def _objects(keys: list[str], columns: list[pa.Array], count: int) -> pa.Array:
+def _objects(keys: list[str], columns: list[pa.Array], count: int, end: str = "") -> pa.Array:
     """Each part of a row costs alike, so the quotes of strings go with the keys around them."""
     if not keys:
-        return pa.repeat("{}", count)
-    parts, before = [], "{"
+        return pa.repeat("{}" + end, count)
+    parts: list[Part] = []
+    before = "{"
     for key, column in zip(keys, columns, strict=True):
-        quote, texts = _quote_and_texts(column)
-        parts.append(prefixed(f"{before}{json.dumps(key, ensure_ascii=False)}:{quote}", texts))
+        quote, own = _quote_and_parts(column)
+        parts += [f"{before}{json.dumps(key, ensure_ascii=False)}:{quote}", *own]
         before = f"{quote},"
-    return concatenate(*parts, f"{quote}}}")
+    return assembled([*parts, f"{quote}}}{end}"], count)
+
+
+def _quote_and_parts(values: pa.Array) -> tuple[str, list[Part]]:
+    if parts := float_parts(values, "null", ".0"):
+        return "", parts
+    if parts := timestamp_parts(values):
+        return '"', parts
+    quote, texts = _quote_and_texts(values)
+    return quote, [texts]
 
 
 def json_values(values: pa.Array) -> pa.Array:
