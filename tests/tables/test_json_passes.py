@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from jvrunner import Rejection
-from jvrunner.formats.json_blocks import Block, blocks_of_lines
+from jvrunner.formats.json_blocks import Block, blocks_of_lines, blocks_of_list
 from jvrunner.formats.json_passes import tabulated
 from jvrunner.formats.json_shapes import Shape
 from jvrunner.formats.tabulating import Tabulator
@@ -125,3 +125,14 @@ def test_a_late_record_changes_the_types_of_all(project, monkeypatch):
     project.run(chain(source("in.jsonl"), 'jvm:ParquetLoader ; jvm:file "out.parquet"'))
     expected = [{"n": 1, "v": "1.10", "late": None}] * 99 + [{"n": 2.5, "v": "x", "late": True}]
     assert pq.read_table(project / "out.parquet").to_pylist() == expected
+
+
+@pytest.mark.parametrize("glanced", [1, 30, 4096])
+def test_a_list_is_cut_between_its_records_whatever_they_hold(monkeypatch, glanced):
+    monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 150)
+    monkeypatch.setattr("jvrunner.formats.json_blocks._GLANCED_BYTES", glanced)
+    rng = random.Random(1)
+    values = ["1", '"},{"', '"}}},"', '"{"', '[{"v":1},{"v":{}} ,{"v":2}]', f"[{'{},' * 90}{{}}]"]
+    records = [f'{{"v":{rng.choice(values)}}}'.encode() for _ in range(300)]
+    blocks = blocks_of_list("in", [b"[" + b",".join(records) + b"]"])
+    assert b"".join(block.lines for block in blocks).splitlines() == records

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 import msgspec
 import pyarrow as pa
@@ -20,6 +20,8 @@ __all__ = ["blocks_of_lines", "blocks_of_list", "members_by_key", "whole"]
 MAX_VALUE_BYTES = 2**28
 """For a record, or a document that is not a list."""
 BLOCK_BYTES = 2**20
+_GLANCED_BYTES = 2**12
+"""Most records are shorter, so that one ends among so many."""
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _lists = msgspec.json.Decoder(list[msgspec.Raw])
@@ -130,26 +132,36 @@ def members_of_list(name: str, text: bytes) -> list[Text]:
 
 def _leading_members(name: str, text: bytes, number: int, *, is_last: bool) -> tuple[list[Text], bytes]:
     """The members with which `text` begins, and what follows the comma after the last of them."""
-    with suppress(ValueError, RecursionError):
-        if is_last:
+    if is_last:
+        with suppress(ValueError, RecursionError):
             members: list[Text] = list(_lists.decode(b"[" + text))
             if members or number == 1:
                 return members, b""
-        elif (comma := _likely_comma(text)) > 0:
-            # If this is sound, then the comma is one of the outermost list.
-            return list(_lists.decode(b"".join([b"[", memoryview(text)[:comma], b"]"]))), text[comma + 1 :]
+    else:
+        for comma in _likely_commas(text):
+            with suppress(ValueError, RecursionError):
+                # If this is sound, then the comma is one of the outermost list.
+                return list(_lists.decode(b"".join([b"[", memoryview(text)[:comma], b"]"]))), text[comma + 1 :]
     return _one_by_one(name, text, number, is_last=is_last)
 
 
-def _likely_comma(text: bytes) -> int:
-    """The last that follows a whole record, unless braces in strings mislead. Else -1."""
-    depth, end = text.count(b"{") - text.count(b"}"), len(text)
-    while (brace := text.rfind(b"}", 0, end)) >= 0:
+def _likely_commas(text: bytes) -> Iterator[int]:
+    """Guesses at the last that follows a whole record. Braces in strings may mislead them."""
+    near_the_end = list(_commas_after_braces(text, max(len(text) - _GLANCED_BYTES, 0)))
+    if near_the_end:
+        yield min(near_the_end, key=lambda found: found[1])[0]
+    depth_at_the_end = text.count(b"{") - text.count(b"}")
+    yield from islice((comma for comma, depth in _commas_after_braces(text, 0) if depth == -depth_at_the_end), 1)
+
+
+def _commas_after_braces(text: bytes, start: int) -> Iterator[tuple[int, int]]:
+    """From the end back to `start`: where each is, and in how many more objects than the end."""
+    depth, end = 0, len(text)
+    while (brace := text.rfind(b"}", start, end)) >= 0:
         depth -= text.count(b"{", brace, end)
-        if depth == 0 and text[brace + 1 : brace + 20].lstrip().startswith(b","):
-            return text.index(b",", brace)
+        if text[brace + 1 : brace + 20].lstrip().startswith(b","):
+            yield text.index(b",", brace), depth
         depth, end = depth + 1, brace
-    return -1
 
 
 def _one_by_one(name: str, text: bytes, number: int, *, is_last: bool) -> tuple[list[Text], bytes]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jvrunner import Failure
-from jvrunner.rows import lines_of, source_of, traced
+from jvrunner.rows import bytes_of, lines_of, source_of, traced
 from jvrunner.rows.layouts import in_usual_layout
 from jvrunner.schema.cells import column_letters
 
@@ -87,7 +87,14 @@ def shown_row(source: str, line: int | None, row: Row) -> str:
 
 
 def is_blank(cells: pa.Array) -> pa.Array:
-    return pc.or_(pc.equal(pc.binary_length(cells), _ZERO), pc.ascii_is_space(cells)).fill_null(_TRUE)
+    blank = pc.equal(pc.binary_length(cells), _ZERO)
+    if cells.type != pa.string() or _has_spaces(bytes_of(cells)):
+        blank = pc.or_(blank, pc.ascii_is_space(cells))
+    return blank.fill_null(_TRUE) if blank.null_count else blank
+
+
+def _has_spaces(data: bytes) -> bool:
+    return any(space in data for space in b" \t\n\v\f\r")
 
 
 def blank_rows(batch: pa.RecordBatch) -> pa.Array | None:

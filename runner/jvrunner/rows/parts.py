@@ -5,7 +5,7 @@ parts that a short list holds, such as all groups of three digits.
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,7 +27,7 @@ class Lookup(NamedTuple):
     """One for each row, of any type of number. A null stands for no text."""
 
 
-Part = str | pa.Array | Lookup
+Part: TypeAlias = str | pa.Array | Lookup
 """The same text in all rows, or one for each that is not null."""
 
 
