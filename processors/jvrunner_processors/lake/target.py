@@ -33,6 +33,7 @@ class MeasureTarget(Target):
 
     def __init__(self, folder: Path, endless: bool) -> None:
         self._measure, self._endless = Measure(folder), endless
+        self._address = folder.as_uri()
         self._feeds: dict[str, Feed] = {}
         self._scratch, self._upkeep = self._measure.scratch(), Upkeep(self._measure)
         self._stored = StoredReceipts(self._measure)
@@ -51,7 +52,7 @@ class MeasureTarget(Target):
         return f'measure "{self._measure.name}" in {shown_path(self._measure.folder.parent)}'
 
     def identity(self) -> str:
-        return self._measure.folder.as_uri()
+        return self._address
 
     def on_start(self) -> None:
         self._latest().rules.check_writable()

@@ -28,9 +28,9 @@ class TopRows:
         self._framing, self._height, self.skipped = framing, framing.header_rows or 1, framing.skip_rows or 0
         self.batches: list[pa.RecordBatch] = []
         self.rows: list[Row] = []
+        self.filled: list[int] = []
         self._sample(batches)
         self.source = title_of(self.batches[0]) if self.batches else "the sheet"
-        self.filled = [index for index, row in enumerate(self.rows) if is_filled(row)]
         self.is_double_spaced = all(below > above + 1 for above, below in pairwise(self.filled))
         if not self.filled:
             is_cut = framing.skip_rows or framing.skip_footer
@@ -41,8 +41,10 @@ class TopRows:
         for batch in batches:
             self.batches.append(batch)
             for row in rows_of(batch):
+                if has_cells := is_filled(row):
+                    self.filled.append(len(self.rows))
                 self.rows.append(row)
-                if (is_filled(row) and not row[0].startswith("#")) or len(self.rows) > _MOST_COMMENTS:
+                if (has_cells and not row[0].startswith("#")) or len(self.rows) > _MOST_COMMENTS:
                     lacking -= 1
                 if not lacking:
                     return

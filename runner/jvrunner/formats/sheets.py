@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from jvrunner import Failure
 from jvrunner.rows import bytes_of, lines_of, source_of, traced
 from jvrunner.rows.layouts import in_usual_layout
+from jvrunner.rows.origins import first_line
 from jvrunner.schema.cells import column_letters
 
 __all__ = ["checked", "edited_by", "padded", "rows_between", "sheet"]
@@ -38,7 +39,9 @@ def padded(batch: pa.RecordBatch, width: int) -> list[pa.Array]:
 
 def rows_between(batch: pa.RecordBatch, start: int, stop: int | None = None) -> pa.RecordBatch:
     """A slice that keeps its origin."""
-    return traced(batch[start:stop], source_of(batch), lines_of(batch)[start:stop])
+    start, stop, _ = slice(start, stop).indices(batch.num_rows)
+    first = first_line(batch)
+    return traced(batch[start:stop], source_of(batch), lines_of(batch)[start:stop] if first is None else first + start)
 
 
 def edited_by(batch: pa.RecordBatch, editors: Sequence[str]) -> pa.RecordBatch:

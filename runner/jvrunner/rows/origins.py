@@ -48,14 +48,20 @@ def source_of(batch: pa.RecordBatch) -> str:
     return source.decode()
 
 
+def first_line(batch: pa.RecordBatch) -> int | None:
+    """That of the first row, if it is known that the others follow line by line."""
+    if not (noted := (batch.schema.metadata or {}).get(_FIRST_LINE)):
+        return None
+    first, traced_rows = map(int, noted.split())
+    # A slice or a filter keeps the metadata, though not the rows that it was about.
+    return first if traced_rows == batch.num_rows else None
+
+
 def lines_of(batch: pa.RecordBatch) -> pa.Array:
     """The source line of each row; nulls where that is not known."""
     metadata, count = batch.schema.metadata or {}, batch.num_rows
-    if _FIRST_LINE in metadata:
-        first, traced_rows = map(int, metadata[_FIRST_LINE].split())
-        # A slice or a filter keeps the metadata, though not the rows that it was about.
-        if traced_rows == count:
-            return pa.arange(first, first + count)
+    if (first := first_line(batch)) is not None:
+        return pa.arange(first, first + count)
     if count and len(metadata.get(_LINES, b"")) == 8 * count:
         return pa.Array.from_buffers(pa.int64(), count, [None, pa.py_buffer(metadata[_LINES])])
     return pa.nulls(count, pa.int64())

@@ -75,8 +75,11 @@ class Ambiguity:
 
     def see(self, convention: str, text: pa.Array, proof: pa.Array) -> None:
         if convention not in self.shown and proof.true_count:
-            self.shown[convention] = _first(text, proof)
-            self._check()
+            self.see_value(convention, _first(text, proof))
+
+    def see_value(self, convention: str, proof: str) -> None:
+        self.shown.setdefault(convention, proof)
+        self._check()
 
     def see_unit(self, unit: str, text: pa.Array, has_it: pa.Array) -> None:
         self.units.setdefault(unit, _first(text, has_it))

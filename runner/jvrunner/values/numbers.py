@@ -113,9 +113,9 @@ class Numbers(Parser):
             return True
         if b"," not in data and ambiguity.convention is None:
             # One plain value settles it, which spares a small file the careful reading.
-            first = text[:_GLANCED_AT]
-            is_plain = [bool(_PLAINLY_DECIMAL.fullmatch(each or "")) for each in first.to_pylist()]
-            ambiguity.see(".", first, pa.array(is_plain, pa.bool_()))
+            first = filter(None, text[:_GLANCED_AT].to_pylist())
+            if plain := next(filter(_PLAINLY_DECIMAL.fullmatch, first), None):
+                ambiguity.see_value(".", plain)
         if (mark == "," and b"." in data) or ambiguity.convention != mark:
             return False
         if self._spelling.strict and pc.ends_with(text, mark).true_count:
