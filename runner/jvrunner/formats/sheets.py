@@ -16,6 +16,8 @@ from jvrunner.schema.cells import column_letters
 __all__ = ["checked", "edited_by", "padded", "rows_between", "sheet"]
 
 MAX_COLUMNS = 16_384
+_FEW_ROWS = 100
+"""Python has looked at so few before Arrow has begun."""
 _EDITORS = b"jvrunner.editors"
 
 Row = list[str]
@@ -101,7 +103,13 @@ def _has_spaces(data: bytes) -> bool:
 
 
 def blank_rows(batch: pa.RecordBatch) -> pa.Array | None:
+    if batch.num_rows <= _FEW_ROWS and batch.num_columns and _are_filled(batch.column(0)):
+        return None
     return where_all(batch.columns, lambda _, cells: is_blank(cells))
+
+
+def _are_filled(cells: pa.Array) -> bool:
+    return all(cell and cell.strip() for cell in cells.to_pylist())
 
 
 def where_all(columns: list[pa.Array], test: Callable[[int, pa.Array], pa.Array]) -> pa.Array | None:

@@ -198,4 +198,4 @@ def _settled_at_the_end(items: Iterable[Any], work: Work, ambiguities: list[Ambi
 
 
 def _first(text: pa.Array, mask: pa.Array) -> str:
-    return str(text[pc.index(mask, True).as_py()].as_py())
+    return str(text[pc.indices_nonzero(mask)[0].as_py()].as_py())

@@ -22,6 +22,7 @@ _QUESTION = 'has two readings; say which is the decimal mark with jvm:decimalMar
 _PERCENTAGE = 'is a percentage; say on its column whether 12% is 12 or 0.12, with jvm:percent "number" or "fraction"'
 _PLAINLY_DECIMAL = re.compile(r"-?\d+\.\d\d?", re.ASCII)  # Arrow would compile it anew for each file.
 _GLANCED_AT = 100
+_MARK_AND_THREE = pa.scalar(4, pa.int32())
 _COMMA_TO_POINT = bytes.maketrans(b",", b".")
 
 
@@ -122,7 +123,8 @@ class Numbers(Parser):
             return False
         if mark not in self._lone or ambiguity.points:
             places = pc.subtract(pc.binary_length(text), pc.find_substring(text, mark))
-            if len(suspects := text.filter(pc.equal(places, 4))):
+            if (is_suspect := pc.equal(places, _MARK_AND_THREE)).true_count:
+                suspects = text.filter(is_suspect)
                 self._record(suspects, notation.has_lone(suspects, mark), mark)
         return True
 

@@ -96,6 +96,8 @@ def _screened(
 ) -> pa.RecordBatch:
     wanted = None
     for name, unfit, reason in _unfit(database, settings, batch):
+        if not unfit.true_count:
+            continue
         newly = unfit.fill_null(False) if wanted is None else pc.and_(wanted, unfit.fill_null(False))
         if newly.true_count:
             rejections.append(Rejection(select(batch, newly), reason, name))

@@ -71,10 +71,14 @@ class Held:
 def in_bursts(items: Iterable[Any]) -> Iterator[Any]:
     """Small files are read quicker in a row than by turns with the threads that store them."""
     burst, size = [], 0
-    for item in items:
-        burst.append(item)
-        size += (item.rows if isinstance(item, Rejection) else item).get_total_buffer_size()
-        if len(burst) == _BURST_ITEMS or size >= _BURST_BYTES:
-            yield from burst
-            burst, size = [], 0
+    try:
+        for item in items:
+            burst.append(item)
+            size += (item.rows if isinstance(item, Rejection) else item).get_total_buffer_size()
+            if len(burst) == _BURST_ITEMS or size >= _BURST_BYTES:
+                yield from burst
+                burst, size = [], 0
+    except Exception:
+        yield from burst  # Its rejections may explain the failure.
+        raise
     yield from burst

@@ -11,6 +11,7 @@ import pyarrow as pa
 from jvrunner import Failure, Rejection, S3Object, State
 from jvrunner_processors.tables.folders.bucket import BucketFolder
 from jvrunner_processors.tables.folders.folder import File, Folder
+from jvrunner_processors.tables.folders.held import in_bursts
 from jvrunner_processors.tables.folders.ledger import as_text
 from jvrunner_processors.tables.folders.local import LocalFolder
 from jvrunner_processors.tables.folders.news import News
@@ -59,7 +60,7 @@ def _all_rows(source: "TableExtractor", folder: Folder) -> Iterator[Any]:
     starts = (read(file, folder.chunks(file)) for file in files)
     if len(files) == 1 or (not source.columns and _are_large_texts(files) and all(map(_is_text, starts))):
         return drift.streamed(items)
-    return drift.joined(items)
+    return in_bursts(drift.joined(items))
 
 
 def _are_large_texts(files: list[File]) -> bool:
