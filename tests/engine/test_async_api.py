@@ -1,10 +1,12 @@
 """`run_async` and `validate_async`."""
 
 import asyncio
+import threading
 
 import pytest
 
 import jvrunner
+from jvrunner.importing import import_module
 from probes import script, send_one_and_wait
 from project import chain
 
@@ -22,3 +24,16 @@ async def test_they_share_the_callers_loop_and_a_run_can_be_cancelled(project):
 
     assert [(each.target, each.count) for each in summary.written] == [("done.jsonl", 2)]
     assert not (project / "out.jsonl").exists()
+
+
+async def test_an_installed_module_is_imported_beside_the_loop_and_a_script_on_it(project, monkeypatch):
+    on_the_loop = {}
+
+    def importing(source):
+        on_the_loop[getattr(source, "name", source)] = threading.current_thread() is threading.main_thread()
+        return import_module(source)
+
+    monkeypatch.setattr("jvrunner.engine.loading.import_module", importing)
+    await jvrunner.run_async(project.pipeline(chain("jvm:Range ; jvm:end 2", "probe:Collect")))
+
+    assert on_the_loop == {"jvrunner_processors.basic.range": False, "probes.py": True}

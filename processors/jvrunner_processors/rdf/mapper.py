@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,7 @@ class RdfMapper(Processor):
         await self.pump(lambda _: self._map(source, pieces(shown_path(address), _chunks(address))), _nothing())
 
     async def _download(self, url: str) -> AsyncIterator[dict[str, Any]]:
+        await asyncio.to_thread(import_module, "aiohttp")  # It would hold up the event loop.
         from jvrunner.web import Client, Download, HttpOptions, Retries
 
         download, record, offset = Download(Client(url, HttpOptions(retries=Retries(2)))), self.cite(url), 0

@@ -1,4 +1,6 @@
+import asyncio
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,7 @@ class TableExtractor(TableReading, HttpProperties, Processor):
             self.encoding = self.encoding or "utf-8"
             await read_files(self, self.source)
         else:
+            await asyncio.to_thread(import_module, "aiohttp")  # It would hold up the event loop.
             from jvrunner_processors.tables.api.source import read_url
 
             await read_url(self, self.source)

@@ -50,7 +50,7 @@ class Host:
         faults = set()
         for context in self._contexts.values():
             try:
-                self._tasks.append(ProcessorTask(context, load_class(context.step, self._secrets)))
+                self._tasks.append(ProcessorTask(context, await load_class(context.step, self._secrets)))
             except InvalidPipeline as invalid:
                 faults.update(invalid.diagnostics)
         if faults:

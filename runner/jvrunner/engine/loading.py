@@ -1,5 +1,6 @@
 """Imports a processor's class and holds it against its declaration."""
 
+import asyncio
 import inspect
 import typing
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ _PLAIN = (bool, int, float, str, list, Path)
 _EMPTY = inspect.Parameter.empty
 
 
-def load_class(step: Step, secrets: Secrets) -> type[Processor]:
+async def load_class(step: Step, secrets: Secrets) -> type[Processor]:
     """Raises `InvalidPipeline`, at the declaration."""
     source, name = step.implementation.module, step.implementation.name
     where = shown_path(source) if isinstance(source, Path) else source
@@ -29,7 +30,8 @@ def load_class(step: Step, secrets: Secrets) -> type[Processor]:
     if isinstance(source, Path) and not source.is_file():
         raise refuse(f"there is no file {where}", "jvm:implementation is relative to the Turtle file that holds it")
     try:
-        module = import_module(source)
+        # Libraries are slow to import. A script stays in this thread, since what it opens may work in no other.
+        module = import_module(source) if isinstance(source, Path) else await asyncio.to_thread(import_module, source)
     except (Exception, SystemExit) as error:
         raise refuse(f"cannot import {where}: {type(error).__name__}: {error}", import_trace(error)) from None
     found = getattr(module, name, None)
