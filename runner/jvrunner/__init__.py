@@ -10,6 +10,7 @@ from jvrunner.diagnostics import Diagnostic, Failure, InvalidPipeline, counted, 
 from jvrunner.engine.buckets import Bucket
 from jvrunner.engine.children import child_process, how_it_ended
 from jvrunner.engine.commit.books import Books
+from jvrunner.engine.commit.enlistment import ROWS_A_SECOND
 from jvrunner.engine.commit.errors import Fatal, NotCommitted, TransactionFailed, Unavailable
 from jvrunner.engine.commit.receipts import KEPT_RECEIPTS, Receipts
 from jvrunner.engine.commit.staging import StagedFile, Staging, locked, start_sync, sync
@@ -20,10 +21,12 @@ from jvrunner.engine.failures import first_error
 from jvrunner.engine.inspection import StoredState
 from jvrunner.engine.processor import Processor
 from jvrunner.engine.rejects import Rejection
+from jvrunner.engine.repeating import rest
 from jvrunner.engine.summary import RunFailed, Summary, Tally, Written
 
 __all__ = [
     "KEPT_RECEIPTS",
+    "ROWS_A_SECOND",
     "Books",
     "BrokenChannel",
     "Bucket",
@@ -62,6 +65,7 @@ __all__ = [
     "is_batch",
     "locked",
     "quoted",
+    "rest",
     "run",
     "run_async",
     "shown_path",

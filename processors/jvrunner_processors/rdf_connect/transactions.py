@@ -2,10 +2,9 @@
 
 import asyncio
 from collections.abc import Mapping
-from contextlib import suppress
 from itertools import groupby
 
-from jvrunner import Fatal, Processor, TransactionFailed, counted
+from jvrunner import Fatal, Processor, TransactionFailed, counted, rest
 from jvrunner_processors.rdf_connect.outputs import Output, as_text, whole
 from jvrunner_processors.rdf_connect.ports import Outlet
 from jvrunner_processors.rdf_connect.waiting import Waiting
@@ -34,7 +33,7 @@ class Committing(Waiting):
                 for outlet in self._outputs:
                     outlet.resume()
                 await self.until(lambda: self._gathered or self._has_ended)
-                await self._rest(_GATHERING_SECONDS)
+                await rest(_GATHERING_SECONDS, self._source.get_stop())
                 is_last = self._has_ended
                 for outlet in self._outputs:
                     await outlet.pause()
@@ -64,10 +63,6 @@ class Committing(Waiting):
         self._has_ended = True
         self.notify()
 
-    async def _rest(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._source.get_stop().wait(), seconds)
-
     async def _store(self, messages: Messages) -> None:
         """Waits for a target that is away. A transaction that is refused is halved until the bad message is found."""
         source = self._source
@@ -75,7 +70,7 @@ class Committing(Waiting):
             if failure.maybe_stored:
                 raise Fatal(f"only some targets may have its last {counted(len(messages), 'message')}: {failure}")
             if failure.unavailable and not source.get_stop().is_set():
-                await self._rest(_RETRY_SECONDS)
+                await rest(_RETRY_SECONDS, source.get_stop())
             elif not failure.unavailable and len(messages) > 1:
                 await self._store(messages[: len(messages) // 2])
                 await self._store(messages[len(messages) // 2 :])

@@ -3,13 +3,12 @@
 import asyncio
 from contextlib import suppress
 
-from jvrunner import Processor
+from jvrunner import ROWS_A_SECOND, Processor
 from jvrunner.web import Refusal
 from jvrunner_processors.streams.delivery import Delivery
 from jvrunner_processors.streams.health import Health
 
 SECONDS_AFTER_AN_OUTAGE = 10
-_ROWS_A_SECOND = 10_000
 
 
 class Backlog:
@@ -57,7 +56,7 @@ class Backlog:
     async def _wait_briefly(self, delivery: Delivery) -> None:
         """The runner gives a target that has been frozen ever more time, and a sender should not sit through that."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(SECONDS_AFTER_AN_OUTAGE + delivery.rows / _ROWS_A_SECOND):
+            async with asyncio.timeout(SECONDS_AFTER_AN_OUTAGE + delivery.rows / ROWS_A_SECOND):
                 await delivery.answered.wait()
         if self._health.is_degraded:
             self._waiting.pop(delivery, None)

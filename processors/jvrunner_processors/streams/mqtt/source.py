@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jvrunner import Failure, Processor, Rejection, TransactionFailed, Unavailable, quoted
+from jvrunner import Failure, Processor, Rejection, TransactionFailed, Unavailable, quoted, rest
 from jvrunner_processors.streams.bodies import BodyProperties
 from jvrunner_processors.streams.mqtt.checks import Broker
 from jvrunner_processors.streams.mqtt.connection import Connection, Session
@@ -104,7 +104,7 @@ class MqttSource(BodyProperties, Processor):
                     self._problem = str(failure)
                     _log.warning("%s: %s: %s; it will try again", self.get_name(), self.broker.url, failure)
             self._connection = None
-            await self._pause(PAUSE_SECONDS)
+            await rest(PAUSE_SECONDS, self.get_stop())
 
     def _subscribed(self, is_resumed: bool) -> None:
         if self._has_subscribed and not is_resumed:
@@ -145,7 +145,7 @@ class MqttSource(BodyProperties, Processor):
             if not self.get_writer("rejected").wired:
                 # The file of rejects has these already.
                 items = [item for item in items if not isinstance(item, Rejection)]
-            await self._pause(pause)
+            await rest(pause, self.get_stop())
             if self.get_stop().is_set():
                 raise _Stopped
 
@@ -155,10 +155,6 @@ class MqttSource(BodyProperties, Processor):
                 await self.reject(item.rows, item.reason, column=item.column, value=item.value)
             else:
                 await self.get_writer().send(item)
-
-    async def _pause(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.get_stop().wait(), seconds)
 
     def _tls(self) -> ssl.SSLContext:
         try:

@@ -23,7 +23,7 @@ T = TypeVar("T")
 LOCK_SECONDS = 60
 STREAM_LOCK_SECONDS = 5
 _STOPPING_SECONDS = 5
-_ROWS_A_SECOND = 10_000
+ROWS_A_SECOND = 10_000
 
 
 def cannot_be_async(function: str) -> Fatal:
@@ -215,8 +215,8 @@ class Enlistment:
             return None
         rows = sum(loader.rows_in_transaction for loader in self.loaders.values())
         if self._is_hurried:
-            return min(self.target.answers_within, _STOPPING_SECONDS) + rows / _ROWS_A_SECOND
-        return (self.target.answers_within + rows / _ROWS_A_SECOND) * 2.0**self._timeouts
+            return min(self.target.answers_within, _STOPPING_SECONDS) + rows / ROWS_A_SECOND
+        return (self.target.answers_within + rows / ROWS_A_SECOND) * 2.0**self._timeouts
 
     def _start(self) -> None:
         if self._started:
