@@ -180,7 +180,8 @@ def as_array(values: pa.Array) -> str:
             if special.encode() in bytes_of(text):
                 text = pc.replace_substring(text, special, "\\" + special)
         text = concatenate('"', text, '"')
-    return "{" + bytes_of(concatenate(text.fill_null("NULL"), ","))[:-1].decode() + "}"
+    members = pa.ListArray.from_arrays([0, len(text)], text.fill_null("NULL"))
+    return f"{{{pc.binary_join(members, ',')[0].as_py()}}}"
 
 
 def _is_number(kind: pa.DataType) -> bool:
