@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from jvrunner import Rejection
 from jvrunner.formats.headers import folded, require_columns
 from jvrunner.formats.key_paths import Nested, PathFinder
 from jvrunner.formats.new_columns import NewColumns
+from jvrunner.formats.stand_ins import as_if_written
 from jvrunner.formats.typed import Typing
 from jvrunner.rows import as_text, at_least_empty, shown, traced_like
 from jvrunner.schema import RowType
@@ -51,7 +53,7 @@ def conformed(
         results = typing.apply(batch, cells, others, dict(zip(batch.schema.names[:kept], batch.columns, strict=False)))
         return [replace(each, rows=_readable(each.rows)) if isinstance(each, Rejection) else each for each in results]
 
-    for result in at_least_empty(settled(items, work, typing.ambiguities), typing.schema):
+    for result in at_least_empty(settled(items, partial(as_if_written, work), typing.ambiguities), typing.schema):
         if isinstance(result, Rejection):
             seen.update(dict.fromkeys(filter(None, result.rows.schema.names)))
         yield result

@@ -47,6 +47,7 @@ class JsonReading:
     new_columns: str
     events: bool
     keeps_json: bool
+    has_null_values: bool
 
     def read(self, name: str, kind: str, start: bytes, chunks: Iterable[bytes]) -> Iterator[Any]:
         """Batches and rejections. `start` is the first of the bytes, and `kind` the format that they seem to have."""
@@ -63,12 +64,16 @@ class JsonReading:
         return items if self.events else found_at(items, keys)
 
     def _tabulated(self, name: str, blocks: Iterator[Block]) -> Iterator[Any]:
-        if self.events or self._first_keys():
-            tabulator = tabulator_for(self.columns, self.new_columns, are_events=self.events)
-            return chain.from_iterable(in_threads(lambda block: list(tabulator.batches(name, block)), blocks))
-        from jvrunner.formats.json_passes import tabulated
+        if not (self.events or self._first_keys()):
+            from jvrunner.formats.json_passes import tabulated
 
-        return tabulated(name, blocks, keeps_json=self.keeps_json)
+            return tabulated(name, blocks, keeps_json=self.keeps_json)
+        tabulator = tabulator_for(self.columns, self.new_columns, are_events=self.events)
+        if self.columns and self.new_columns == "ignore" and not (self.events or self.has_null_values):
+            from jvrunner.formats.json_declared import declared
+
+            return declared(name, blocks, tabulator, self.columns)
+        return chain.from_iterable(in_threads(lambda block: list(tabulator.batches(name, block)), blocks))
 
     def _refuse_what_is_not_data(self, name: str, opening: str) -> None:
         if not opening.startswith(("{", "[")):

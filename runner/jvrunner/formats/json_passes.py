@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from jvrunner import Rejection
 from jvrunner.formats.json_blocks import Block
 from jvrunner.formats.json_columns import read_as
-from jvrunner.formats.json_shapes import Shape
+from jvrunner.formats.json_shapes import FEW_BLOCKS, Shape, connect
 from jvrunner.formats.tabulating import Tabulator
 from jvrunner.formats.threads import in_threads
 from jvrunner.formats.unifying import CommonTypes, in_schema, unified
@@ -29,8 +29,6 @@ from jvrunner.values.spool import Spool
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_FEW_BLOCKS = 4
-"""A `Tabulator` reads so many in the time that DuckDB takes to start."""
 _BLOCKS_AT_ONCE = 4
 """They share the cost of a pattern and of a query."""
 
@@ -46,8 +44,8 @@ class _Part:
 
 def tabulated(name: str, blocks: Iterator[Block], *, keeps_json: bool) -> Iterator[Any]:
     """Rejections, and batches in their `CommonTypes`. Without `keeps_json`, they may lack the text of their records."""
-    start = list(islice(blocks, _FEW_BLOCKS + 1))
-    if len(start) <= _FEW_BLOCKS:
+    start = list(islice(blocks, FEW_BLOCKS + 1))
+    if len(start) <= FEW_BLOCKS:
         yield from unified(name, (item for block in start for item in Tabulator().batches(name, block)))
         return
     common, tabulator, parts = CommonTypes(name), Tabulator(), []
@@ -66,15 +64,13 @@ def tabulated(name: str, blocks: Iterator[Block], *, keeps_json: bool) -> Iterat
                     batches.add(item)
                     part.other_batches += 1
         if schema := common.schema():
-            import duckdb
-
             texts.seek(0)
             lines, rows = iter(numbers), iter(batches)
             tasks = (
                 (part.shape, Block(texts.read(part.fitting_bytes), next(lines)[0]), [*islice(rows, part.other_batches)])
                 for part in parts
             )
-            with duckdb.connect(config={"threads": 1, "enable_external_file_cache": False}) as database:
+            with connect() as database:
                 second_pass = _SecondPass(name, schema, database, keeps_json)
                 for items in in_threads(lambda task: second_pass.rows(*task), tasks):
                     yield from items

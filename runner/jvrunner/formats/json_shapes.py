@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jvrunner.formats.json_blocks import Block
+from jvrunner.formats.json_blocks import BLOCK_BYTES, Block
 from jvrunner.formats.json_columns import DOUBTFUL_NUMBER, numbers_of
 from jvrunner.formats.json_patterns import FRACTION, LONG_NUMBER, SHORT_NUMBER, Patterns
 from jvrunner.formats.unifying import JSON, NO_KEY, CommonTypes, Place, holds_json, width_of
@@ -23,6 +23,9 @@ from jvrunner.rows.strings import one_value
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+FEW_BLOCKS = 4
+"""A `Tabulator` reads so many in the time that DuckDB takes to start."""
 
 _SQL_TYPES = {pa.int64(): "BIGINT", pa.float64(): "DOUBLE", pa.string(): "VARCHAR"}
 _QUERY = "FROM read_ndjson($file, columns = $columns, hive_partitioning = false)"
@@ -55,8 +58,7 @@ class Shape:
         """For each block, the lines that fit, and the others. If a pattern would be too large, those may be parsed."""
         if not self.types.num_fields or any(map(self._is_sparse, blocks)):
             return [(Block.empty(), block) for block in blocks]
-        pattern = Patterns(self.huge, self.mixed, SHORT_NUMBER).record(self.types)
-        if _length_of_keys(self.types) + len(pattern) // 6 > _MOST_STATES:  # As measured.
+        if (pattern := self._pattern(SHORT_NUMBER)) is None:
             return [(Block.empty(), self._parsed_by_arrow(block)) for block in blocks]
         texts = pa.array([block.lines for block in blocks], pa.binary())  # Each chunk would compile the pattern again.
         verdicts = pc.match_substring_regex(texts, rf"^(?:{pattern}\n)*$").to_pylist()
@@ -65,6 +67,15 @@ class Shape:
             for block, all_fit in zip(blocks, verdicts, strict=True)
         ]
 
+    def fits(self, block: Block) -> bool:
+        """Whether all its lines do, where the nearest float will do for a fraction."""
+        if self._is_sparse(block) or (pattern := self._pattern(LONG_NUMBER)) is None:
+            return False
+        return bool(pc.match_substring_regex(one_value(block.lines), rf"^(?:{pattern}\n)*$").true_count)
+
+    def can_parse(self, field: pa.Field) -> bool:
+        return _is_plain(field) and (field.name,) not in self.mixed
+
     def parse(self, database: "DuckDBPyConnection", lines: bytes) -> dict[str, pa.Array] | None:
         """The columns of these records, which must fit, less those that are mixed or that DuckDB has no type for.
 
@@ -72,7 +83,7 @@ class Shape:
         """
         import duckdb
 
-        fields = [field for field in self.types if _is_plain(field) and (field.name,) not in self.mixed]
+        fields = list(filter(self.can_parse, self.types))
         columns = {field.name: _sql_type(field.type) for field in fields}
         try:
             with TemporaryFile() as file, database.cursor() as cursor:
@@ -83,6 +94,11 @@ class Shape:
         except duckdb.Error:
             return None
         return {field.name: _as_known(values, field.type) for field, values in zip(fields, batch.columns, strict=True)}
+
+    def _pattern(self, number: str) -> str | None:
+        """That of a line, unless it is too large."""
+        pattern = Patterns(self.huge, self.mixed, number).record(self.types)
+        return None if _length_of_keys(self.types) + len(pattern) // 6 > _MOST_STATES else pattern  # As measured.
 
     def _split_by_line(self, block: Block, pattern: str) -> tuple[Block, Block]:
         lines = split_lines(block.lines)
@@ -116,8 +132,14 @@ class Shape:
         return block
 
     def _is_sparse(self, block: Block) -> bool:
-        most_objects = _MOST_CELLS // width_of(self.types)
+        most_objects = _MOST_CELLS * max(len(block.lines) // BLOCK_BYTES, 1) // width_of(self.types)
         return len(block.lines) > 2 * most_objects and block.lines.count(b"{") > most_objects
+
+
+def connect() -> "DuckDBPyConnection":
+    import duckdb
+
+    return duckdb.connect(config={"threads": 1, "enable_external_file_cache": False})
 
 
 def _differ(lines: pa.Array, pattern: str) -> pa.Array:

@@ -156,7 +156,14 @@ class TableReading:
 
         path = key_path(self.records or ())
         reading = JsonReading(
-            self.columns, path, self.format, self.encoding, self.new_columns, self.events, self.keeps_json
+            self.columns,
+            path,
+            self.format,
+            self.encoding,
+            self.new_columns,
+            self.events,
+            self.keeps_json,
+            bool(self.null_values),
         )
         items = reading.read(name, kind, start, chunks)
         if self.events or not (self.columns and self.columns.columns):
