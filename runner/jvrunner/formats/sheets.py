@@ -70,15 +70,19 @@ def without_first(batches: Iterable[pa.RecordBatch], count: int) -> Iterator[pa.
 def rows_of(batch: pa.RecordBatch) -> Iterator[Row]:
     """Each with the cells that it has. They are converted as they are asked for, a hundred at a time."""
     for start in range(0, batch.num_rows, 100):
-        for cells in zip(*(column.to_pylist() for column in batch[start : start + 100].columns), strict=True):
-            row = list(cells)
-            while row and row[-1] is None:
-                row.pop()
-            yield [cell or "" for cell in row] if None in row else row
+        columns = batch[start : start + 100].columns
+        rows = map(list, zip(*(column.to_pylist() for column in columns), strict=True))
+        yield from map(_without_nulls, rows) if any(column.null_count for column in columns) else rows
+
+
+def _without_nulls(row: list[Any]) -> Row:
+    while row and row[-1] is None:
+        row.pop()
+    return [cell or "" for cell in row]
 
 
 def is_filled(row: Row) -> bool:
-    return any(map(str.strip, row))
+    return bool("".join(row).strip())
 
 
 def count_filled(row: Row) -> int:
