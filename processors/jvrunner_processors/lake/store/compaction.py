@@ -12,12 +12,12 @@ from jvrunner_processors.lake.store.changes import Change, Draft
 from jvrunner_processors.lake.store.columns import TIME
 from jvrunner_processors.lake.store.disk import Scratch
 from jvrunner_processors.lake.store.measure import Measure
-from jvrunner_processors.lake.store.parts import PART_BYTES, Part, concatenated, make_part
+from jvrunner_processors.lake.store.parts import PART_BYTES, SMALL_PART_BYTES, Part, concatenated, make_part
 from jvrunner_processors.lake.store.snapshot import Snapshot
 
 FAN_IN = 32
 """Parts are merged once there are this many of about one size, so a row is rewritten only a few times."""
-_TIERS = [PART_BYTES // 8 // FAN_IN**power for power in (2, 1, 0)]
+_TIERS = [SMALL_PART_BYTES // FAN_IN**power for power in (2, 1, 0)]
 
 
 def compact(measure: Measure, scratch: Scratch) -> bool:

@@ -21,6 +21,8 @@ from jvrunner_processors.lake.store.layout import Layout
 
 PART_BYTES = 32 * 2**20
 """How much a full part takes in memory. Nothing holds more than a few parts at once."""
+SMALL_PART_BYTES = PART_BYTES // 8
+"""Parts below this are merged in time."""
 PART_NAME = "jv-*.parquet"
 _ROW_GROUP_ROWS = 2**16
 _LONGEST_BOUND = 100
@@ -113,8 +115,13 @@ def make_part(table: pa.Table, layout: Layout, scratch: Scratch) -> Part:
     table = _in_order(table, layout.time)
     # A dictionary of times or readings takes longer to build than all the rest, and is seldom smaller.
     repeating = [each.name for each in table.schema if each.type == pa.string() or each.name in layout.dimensions]
+    weight = table.nbytes
+    # A query gains little by skipping a small part.
+    statistics = [layout.time] if weight < SMALL_PART_BYTES else True
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, row_group_size=_ROW_GROUP_ROWS, use_dictionary=repeating, store_schema=False)
+    pq.write_table(
+        table, sink, _ROW_GROUP_ROWS, use_dictionary=repeating, write_statistics=statistics, store_schema=False
+    )
     path = scratch.write(content := sink.getvalue(), PART_NAME)
     action = {
         "path": path.name,
@@ -122,7 +129,7 @@ def make_part(table: pa.Table, layout: Layout, scratch: Scratch) -> Part:
         "size": content.size,
         "modificationTime": times.now() // 1000,
         "stats": json.dumps(_statistics(table, layout)),
-        "tags": {"jvrunner.weight": str(table.nbytes)},
+        "tags": {"jvrunner.weight": str(weight)},
     }
     return Part(path.parent, action, layout.time)
 
