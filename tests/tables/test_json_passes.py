@@ -3,7 +3,6 @@
 import random
 import tempfile
 
-import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -11,6 +10,7 @@ import pytest
 from jvrunner import Rejection
 from jvrunner.formats.json_blocks import Block, blocks_of_lines, blocks_of_list
 from jvrunner.formats.json_passes import tabulated
+from jvrunner.formats.json_queries import Queries
 from jvrunner.formats.json_shapes import Shape
 from jvrunner.formats.tabulating import Tabulator
 from jvrunner.formats.unifying import unified
@@ -89,7 +89,8 @@ def test_each_number_that_fits_is_parsed_to_the_nearest_float(number):
     ((fitting, _),) = floats.split([block])
     (expected,) = Tabulator().batches("in", fitting)
     assert fitting.count > 2000
-    assert floats.parse(duckdb.connect(), fitting.lines) == {"v": expected["v"]}
+    with Queries() as queries:
+        assert queries.parse(fitting.lines, floats.types.fields) == {"v": expected["v"]}
 
 
 def test_a_column_that_is_mixed_already_takes_any_scalar_as_it_is_written(monkeypatch):

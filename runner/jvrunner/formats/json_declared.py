@@ -6,16 +6,16 @@ column of numbers, times or text needs unless its row is rejected.
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
 from jvrunner import Failure
 from jvrunner.formats.headers import folded
 from jvrunner.formats.json_blocks import Block
-from jvrunner.formats.json_shapes import FEW_BLOCKS, Shape, connect
+from jvrunner.formats.json_queries import FEW_BLOCKS, Queries
+from jvrunner.formats.json_shapes import Shape
 from jvrunner.formats.key_paths import Nested
 from jvrunner.formats.stand_ins import standing_in
 from jvrunner.formats.tabulating import Tabulator
@@ -24,9 +24,6 @@ from jvrunner.formats.unifying import CommonTypes
 from jvrunner.rows import traced
 from jvrunner.rows.json_texts import split_lines
 from jvrunner.schema import Base, Column, RowType
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 _BLOCKS_AT_ONCE, _MOST_CELLS = 4, 2**18
 _READ_ALIKE = {
@@ -49,12 +46,12 @@ def declared(name: str, blocks: Iterator[Block], tabulator: Tabulator, row_type:
 
     def work(task: tuple[Shape | None, Block]) -> tuple[Block | None, list[Any]]:
         shape, block = task
-        if shape and (batch := _parsed(database, shape, tabulator, block)):
+        if shape and (batch := _parsed(queries, shape, tabulator, block)):
             return None, [traced(batch, name, block.numbers[0].as_py())]
         return block, list(tabulator.batches(name, block))
 
     joined = _joined(blocks, most_records=_MOST_CELLS // max(len(row_type.columns), 8))
-    with connect() as database:
+    with Queries() as queries:
         for unparsed, items in in_threads(work, ((known.shape, block) for block in joined)):
             if unparsed:
                 known.learn(unparsed)
@@ -96,12 +93,12 @@ def _is_read_alike(shape: Shape, field: pa.Field, column: Column) -> bool:
     return kind == pa.null() or (kind == pa.string() and base != Base.JSON) or base in _READ_ALIKE.get(kind, ())
 
 
-def _parsed(database: "DuckDBPyConnection", shape: Shape, tabulator: Tabulator, block: Block) -> pa.RecordBatch | None:
+def _parsed(queries: Queries, shape: Shape, tabulator: Tabulator, block: Block) -> pa.RecordBatch | None:
     """With nulls for the keys that are ignored."""
     wanted = [field for field in shape.types if tabulator.is_declared(field.name)]
     if not wanted or not shape.fits(block):
         return None
-    columns = replace(shape, types=pa.struct(wanted)).parse(database, block.lines)
+    columns = queries.parse(block.lines, wanted)
     if columns is None or all(values.null_count for values in columns.values()):
         return None  # A record may have none of the declared keys.
     columns = {key: columns.get(key, pa.nulls(block.count)) for key in shape.types.names}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,7 +17,8 @@ import pyarrow.compute as pc
 from jvrunner import Rejection
 from jvrunner.formats.json_blocks import Block
 from jvrunner.formats.json_columns import read_as
-from jvrunner.formats.json_shapes import FEW_BLOCKS, Shape, connect
+from jvrunner.formats.json_queries import FEW_BLOCKS, Queries
+from jvrunner.formats.json_shapes import Shape
 from jvrunner.formats.tabulating import Tabulator
 from jvrunner.formats.threads import in_threads
 from jvrunner.formats.unifying import CommonTypes, in_schema, unified
@@ -25,9 +26,6 @@ from jvrunner.rows import lines_of, traced
 from jvrunner.rows.json_texts import Objects
 from jvrunner.rows.written import records_of, taken, with_records
 from jvrunner.values.spool import Spool
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 _BLOCKS_AT_ONCE = 4
 """They share the cost of a pattern and of a query."""
@@ -70,8 +68,8 @@ def tabulated(name: str, blocks: Iterator[Block], *, keeps_json: bool) -> Iterat
                 (part.shape, Block(texts.read(part.fitting_bytes), next(lines)[0]), [*islice(rows, part.other_batches)])
                 for part in parts
             )
-            with connect() as database:
-                second_pass = _SecondPass(name, schema, database, keeps_json)
+            with Queries() as queries:
+                second_pass = _SecondPass(name, schema, queries, keeps_json)
                 for items in in_threads(lambda task: second_pass.rows(*task), tasks):
                     yield from items
 
@@ -102,7 +100,7 @@ def _sorted_out(
 class _SecondPass:
     name: str
     schema: pa.Schema
-    database: "DuckDBPyConnection"
+    queries: Queries
     keeps_json: bool
 
     def rows(self, shape: Shape, fitting: Block, others: list[pa.RecordBatch]) -> list[Any]:
@@ -113,7 +111,7 @@ class _SecondPass:
         return [*rejections, self._in_order(batches)] if items and others else [*rejections, *batches]
 
     def _parsed(self, shape: Shape, block: Block) -> list[Any]:
-        keys, columns = shape.types.names, shape.parse(self.database, block.lines)
+        keys, columns = shape.types.names, self.queries.parse(block.lines, [*filter(shape.can_parse, shape.types)])
         if columns is None:
             return list(Tabulator().batches(self.name, block))
         if unread := [key for key in keys if key not in columns]:

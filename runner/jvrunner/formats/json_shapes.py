@@ -1,4 +1,4 @@
-"""Tells the records that have only the keys and types of those before, and lets a library parse them.
+"""Tells the records that have only the keys and types of those before, so that a library can parse them.
 
 Left to itself, DuckDB rounds numbers, takes text for times, and converts a value of another type. A pattern proves that
 it has no occasion to, and so that it makes what a `Tabulator` would.
@@ -7,8 +7,6 @@ it has no occasion to, and so that it makes what a `Tabulator` would.
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from tempfile import TemporaryFile
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,19 +14,12 @@ import pyarrow.compute as pc
 from jvrunner.formats.json_blocks import BLOCK_BYTES, Block
 from jvrunner.formats.json_columns import DOUBTFUL_NUMBER, numbers_of
 from jvrunner.formats.json_patterns import FRACTION, LONG_NUMBER, SHORT_NUMBER, Patterns
-from jvrunner.formats.unifying import JSON, NO_KEY, CommonTypes, Place, holds_json, width_of
-from jvrunner.rows import as_type, bytes_of, joined
+from jvrunner.formats.json_queries import has_sql_type
+from jvrunner.formats.unifying import NO_KEY, CommonTypes, Place, holds_json, width_of
+from jvrunner.rows import bytes_of, joined
 from jvrunner.rows.json_texts import split_lines
 from jvrunner.rows.strings import one_value
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
-FEW_BLOCKS = 4
-"""A `Tabulator` reads so many in the time that DuckDB takes to start."""
-
-_SQL_TYPES = {pa.int64(): "BIGINT", pa.float64(): "DOUBLE", pa.string(): "VARCHAR"}
-_QUERY = "FROM read_ndjson($file, columns = $columns, hive_partitioning = false)"
 _MOST_CELLS = 2**23
 """For a block, where each object is taken to cost a cell in every column."""
 _MOST_OTHERS = 1 / 3
@@ -74,26 +65,7 @@ class Shape:
         return bool(pc.match_substring_regex(one_value(block.lines), rf"^(?:{pattern}\n)*$").true_count)
 
     def can_parse(self, field: pa.Field) -> bool:
-        return _is_plain(field) and (field.name,) not in self.mixed
-
-    def parse(self, database: "DuckDBPyConnection", lines: bytes) -> dict[str, pa.Array] | None:
-        """The columns of these records, which must fit, less those that are mixed or that DuckDB has no type for.
-
-        None if DuckDB refuses what the pattern cannot see: a key that comes twice, or a bracket in place of a comma.
-        """
-        import duckdb
-
-        fields = list(filter(self.can_parse, self.types))
-        columns = {field.name: _sql_type(field.type) for field in fields}
-        try:
-            with TemporaryFile() as file, database.cursor() as cursor:
-                file.write(lines)
-                file.seek(0)
-                query = cursor.sql(_QUERY, params={"file": f"/dev/fd/{file.fileno()}", "columns": columns})
-                (batch,) = query.to_arrow_table().combine_chunks().to_batches()
-        except duckdb.Error:
-            return None
-        return {field.name: _as_known(values, field.type) for field, values in zip(fields, batch.columns, strict=True)}
+        return has_sql_type(field) and (field.name,) not in self.mixed
 
     def _pattern(self, number: str) -> str | None:
         """That of a line, unless it is too large."""
@@ -136,12 +108,6 @@ class Shape:
         return len(block.lines) > 2 * most_objects and block.lines.count(b"{") > most_objects
 
 
-def connect() -> "DuckDBPyConnection":
-    import duckdb
-
-    return duckdb.connect(config={"threads": 1, "enable_external_file_cache": False})
-
-
 def _differ(lines: pa.Array, pattern: str) -> pa.Array:
     return pc.invert(pc.match_substring_regex(lines.view(pa.binary()), f"^{pattern}$"))
 
@@ -157,25 +123,3 @@ def _has_long_floats(lines: pa.Array) -> bool:
 def _length_of_keys(kind: pa.DataType) -> int:
     fields = [kind.field(index) for index in range(kind.num_fields)]
     return sum(len(field.name.encode()) + _length_of_keys(field.type) for field in fields)
-
-
-def _is_plain(field: pa.Field) -> bool:
-    """DuckDB's names end at a NUL, and Arrow's `view` spoils a list that has the type of nulls in it."""
-    if "\0" in field.name or field.type in (JSON, pa.struct([])):
-        return False
-    members = [field.type.field(index) for index in range(field.type.num_fields)]
-    return all(member.type != pa.null() and _is_plain(member) for member in members)
-
-
-def _as_known(values: pa.Array, kind: pa.DataType) -> pa.Array:
-    """DuckDB has its own name for the members of a list, and no type for nulls."""
-    return as_type(values, kind).view(kind)
-
-
-def _sql_type(kind: pa.DataType) -> str:
-    if pa.types.is_list(kind):
-        return f"{_sql_type(kind.value_type)}[]"
-    if pa.types.is_struct(kind):
-        fields = ('"{}" {}'.format(field.name.replace('"', '""'), _sql_type(field.type)) for field in kind)
-        return f"STRUCT({', '.join(fields)})"
-    return _SQL_TYPES.get(kind, "BOOLEAN")
