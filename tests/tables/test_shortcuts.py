@@ -15,6 +15,7 @@ from jvrunner.formats.threads import in_threads
 from jvrunner.rows import lines_of
 from jvrunner.schema import Base, Numeric
 from jvrunner.values.cells import NULL_VALUES, CellReader, Spelling
+from jvrunner.values.notation import has_lone, may_have_lone
 
 
 def test_utf8_that_is_kept_is_what_decoding_gives():
@@ -145,3 +146,11 @@ def test_a_column_of_many_spellings_gives_the_instants_that_were_written():
     values, unread = CellReader(Base.TIMESTAMP, "", Spelling()).read(pa.array(written + wrong))
     assert values.to_pylist() == instants + [None] * len(wrong)
     assert unread.true_count == len(wrong)
+
+
+def test_no_value_with_a_lone_mark_escapes_the_glance():
+    rng = random.Random(1)
+    text = pa.array([rng.choice([None, "", amount(rng, ".", ["{}", "-{}"])]) for _ in range(2000)])[3:]
+    lone = has_lone(text, ".")
+    assert lone.true_count > 20
+    assert may_have_lone(text, ".").filter(lone).false_count == 0

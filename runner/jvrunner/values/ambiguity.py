@@ -45,6 +45,8 @@ class Ambiguity:
     """Whether it is known that no convention holds."""
     reason: str = ""
     """Why none holds, as a clause about "it", the column."""
+    has_ended: bool = False
+    """Whether all values have been seen, so that to read some again shows nothing new."""
 
     position: int | None = None
     """That of the column in each batch, if it is known."""
@@ -99,7 +101,7 @@ class Ambiguity:
         self.unreadable = unclear if self.unreadable is None else pc.or_(self.unreadable, unclear)
 
     def conclude(self) -> None:
-        """The column has ended."""
+        self.has_ended = True
         if self.pending and None in self.open:
             self.doubt(f'"{self.open[None]}" {self.question}')
         elif self.pending and self.comma_elsewhere:

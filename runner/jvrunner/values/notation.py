@@ -21,6 +21,7 @@ _CURRENCY = rf"[A-Z]{{0,2}}\$|\p{{Sc}}|{'|'.join(_CODES.split())}|kr\.?|Fr\.|zł
 _UNIT = rf"^(?P<start>[-+(]?)(?P<before>{_CURRENCY}){_SPACE}*|{_SPACE}*(?P<after>{_CURRENCY}|%)(?P<end>[-)]?)$"
 _SIGNS = {"EUR": "€", "GBP": "£", "USD": "$", "US$": "$"}
 _LONGEST_NUMBER = 64
+_ZERO, _FOUR = pa.scalar(0, pa.int32()), pa.scalar(4, pa.int32())
 
 
 def written_with(text: pa.Array, mark: str, *, strict: bool = False) -> pa.Array:
@@ -38,6 +39,15 @@ def written_with(text: pa.Array, mark: str, *, strict: bool = False) -> pa.Array
 def has_lone(text: pa.Array, mark: str) -> pa.Array:
     """Which values have one mark, that could as well group thousands as begin a fraction."""
     return matching(text, rf"[+-]?[1-9]\d{{0,2}}\{mark}\d{{3}}")
+
+
+def may_have_lone(text: pa.Array, mark: str) -> pa.Array:
+    """Which values have the mark as their fourth byte from the end. Some shorter ones seem to. Not all may be empty."""
+    _, offsets, data = text.buffers()
+    ends = pa.Array.from_buffers(pa.int32(), len(text), [None, offsets], offset=text.offset + 1)
+    positions = pc.max_element_wise(pc.subtract(ends, _FOUR), _ZERO)
+    fourths = pa.Array.from_buffers(pa.uint8(), len(data), [None, data]).take(positions)
+    return pc.equal(fourths, pa.scalar(ord(mark), pa.uint8()))
 
 
 def as_plain(text: pa.Array, has_decimal_comma: pa.Array) -> pa.Array:
@@ -81,6 +91,8 @@ def with_minus_first(text: pa.Array) -> pa.Array:
 
 def like_examples(forms: Forms, plain_examples: pa.Array, mark: str) -> pa.Array | None:
     """All values spelled as the examples now are, if it takes no more than to drop and swap characters."""
+    if plain_examples.equals(forms.examples):
+        return forms.text
     kept = f"0123456789-({mark}".encode()
     if b"e" in bytes_of(plain_examples.drop_null()).lower():
         kept += b"eE+"
@@ -112,7 +124,8 @@ def _has_marks(cells: pa.Array) -> bool:
 
 def _may_show_comma(cells: pa.Array) -> bool:
     form = bytes_of(cells).translate(bytes.maketrans(b"023456789", b"111111111"))
-    if b",1" in form:
+    if b"," in form and b",1" in form:
         return True
     # The cells' bytes run together, so that 10.5, 11.5 and 12.5 look like one number with groups.
-    return b".111.111" in form and bool(pc.max(pc.count_substring(cells, ".")).as_py() > 1)
+    # A search from the front is slow for a text that ends in a common byte.
+    return form.rfind(b".111.111") >= 0 and bool(pc.max(pc.count_substring(cells, ".")).as_py() > 1)

@@ -22,7 +22,6 @@ _QUESTION = 'has two readings; say which is the decimal mark with jvm:decimalMar
 _PERCENTAGE = 'is a percentage; say on its column whether 12% is 12 or 0.12, with jvm:percent "number" or "fraction"'
 _PLAINLY_DECIMAL = re.compile(r"-?\d+\.\d\d?", re.ASCII)  # Arrow would compile it anew for each file.
 _GLANCED_AT = 100
-_MARK_AND_THREE = pa.scalar(4, pa.int32())
 _COMMA_TO_POINT = bytes.maketrans(b",", b".")
 
 
@@ -113,6 +112,8 @@ class Numbers(Parser):
         if mark.encode() not in data:
             return True
         if b"," not in data and ambiguity.convention is None:
+            if ambiguity.has_ended and not self._spelling.strict:
+                return True
             # One plain value settles it, which spares a small file the careful reading.
             first = filter(None, text[:_GLANCED_AT].to_pylist())
             if plain := next(filter(_PLAINLY_DECIMAL.fullmatch, first), None):
@@ -122,8 +123,8 @@ class Numbers(Parser):
         if self._spelling.strict and pc.ends_with(text, mark).true_count:
             return False
         if mark not in self._lone or ambiguity.points:
-            places = pc.subtract(pc.binary_length(text), pc.find_substring(text, mark))
-            if (is_suspect := pc.equal(places, _MARK_AND_THREE)).true_count:
+            is_suspect = notation.may_have_lone(text, mark)
+            if is_suspect.true_count:
                 suspects = text.filter(is_suspect)
                 self._record(suspects, notation.has_lone(suspects, mark), mark)
         return True
