@@ -32,8 +32,8 @@ JOB = """
 
 
 @contextmanager
-def shop():
-    command = [sys.executable, HERE / "peers/orders_api.py", str(ORDERS), str(PAGE_SIZE)]
+def shop(orders=ORDERS):
+    command = [sys.executable, HERE / "peers/orders_api.py", str(orders), str(PAGE_SIZE)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().strip()

@@ -19,15 +19,19 @@ def loading(name, folder):
     )
 
 
-def measure():
-    drop = WORK / "drop"
-    for name in ("full", "empty"):
-        (drop / name).mkdir(parents=True, exist_ok=True)
-    for number in range(FILES):
+def write_files(folder, count):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(count):
         ids = range(number * ROWS, (number + 1) * ROWS)
-        file = drop / f"full/{number:05}.csv"
+        file = folder / f"{number:05}.csv"
         file.write_text("id,name,price\n" + "".join(f"{n},item {n},{n % 90}.5\n" for n in ids))
         os.utime(file, (0, 0))
+
+
+def measure():
+    drop = WORK / "drop"
+    write_files(drop / "full", FILES)
+    write_files(drop / "empty", 0)
     full = loading("full", "full")
     [first] = side_by_side(full, runs=1, before=lambda: (drop / "full.sqlite").unlink(missing_ok=True))
     yield Result("the first load of 10,000 small files into SQLite", first)
