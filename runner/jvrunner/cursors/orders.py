@@ -55,8 +55,9 @@ def ascending(texts: pa.Array, order: str | None) -> pa.Array:
                 texts[:1].cast(kind)  # A cast goes on past its first failure, slowly.
                 both = pa.record_batch({"value": texts.cast(kind), "text": texts})
                 return pc.sort_indices(both, [("value", "ascending"), ("text", "ascending")])
-    keyed = ((key(text), text, index) for index, text in enumerate(texts.to_pylist()))
-    return pa.array([index for _, _, index in sorted(each for each in keyed if each[0] is not None)], pa.uint64())
+    keys = list(map(key, texts.to_pylist()))
+    placed = [index for index in pc.sort_indices(texts).to_pylist() if keys[index] is not None]
+    return pa.array(sorted(placed, key=keys.__getitem__), pa.uint64())
 
 
 def is_blank(text: str) -> bool:
