@@ -13,7 +13,7 @@ from jvrunner.engine.commit.books import Books
 from jvrunner.engine.commit.enlistment import ROWS_A_SECOND
 from jvrunner.engine.commit.errors import Fatal, NotCommitted, TransactionFailed, Unavailable
 from jvrunner.engine.commit.receipts import KEPT_RECEIPTS, Receipts
-from jvrunner.engine.commit.staging import StagedFile, Staging, locked, start_sync, sync
+from jvrunner.engine.commit.staging import EarlySync, StagedFile, Staging, locked, sync
 from jvrunner.engine.commit.state import State, apply_changes
 from jvrunner.engine.commit.target import Destination, Target
 from jvrunner.engine.commit.transactions import Review, Transaction
@@ -32,6 +32,7 @@ __all__ = [
     "Bucket",
     "Destination",
     "Diagnostic",
+    "EarlySync",
     "Failure",
     "Fatal",
     "InvalidPipeline",
@@ -70,7 +71,6 @@ __all__ = [
     "run_async",
     "shown_path",
     "size_of",
-    "start_sync",
     "stored_states",
     "sync",
     "validate",

@@ -11,7 +11,7 @@ import adbc_driver_manager as adbc
 import adbc_driver_sqlite
 import pyarrow as pa
 
-from jvrunner import Unavailable, start_sync
+from jvrunner import EarlySync, Unavailable
 from jvrunner_processors.loaders.database.load import Load
 from jvrunner_processors.loaders.database.sql import definitions, fold
 from jvrunner_processors.loaders.sqlite.types import MOST_COLUMNS, TYPES
@@ -28,7 +28,7 @@ _Statement = tuple[str, pa.Table | None]
 class Copies:
     def __init__(self, path: Path, *, may_be_kept: bool) -> None:
         self.path = path
-        self._may_be_kept, self._flushed = may_be_kept, 0
+        self._may_be_kept, self._early_sync = may_be_kept, EarlySync(path)
         self.tables: dict[Load, str] = {}
         """The name of each load's copy. The rowid of a row is its number plus one."""
         self._database = adbc_driver_sqlite.connect(path.as_uri())
@@ -50,10 +50,12 @@ class Copies:
     def finish(self) -> None:
         self._wait()
         self._execute("COMMIT")
+        self._early_sync.wait()
         self.close()
 
     def close(self) -> None:
         self._thread.shutdown()
+        self._early_sync.close()
         self._connection.close()
         self._database.close()
 
@@ -64,7 +66,7 @@ class Copies:
             for query, parameters in statements:
                 self._execute(query, parameters)
             if self._may_be_kept:
-                self._flushed = start_sync(self.path, self._flushed)
+                self._early_sync.has_grown()
 
         self._wait()
         self._running = self._thread.submit(run)

@@ -3,9 +3,9 @@
 import fcntl
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -21,7 +21,7 @@ from jvrunner.engine.failures import explain
 from jvrunner.engine.summary import Written
 
 _PREFIX = ".jvrunner-staging-"
-_FLUSHED_BYTES = 2**24
+_SYNCED_BYTES = 2**24
 
 
 class Staging:
@@ -46,6 +46,30 @@ class Staging:
         self._held.close()
 
 
+class EarlySync:
+    """Syncs a growing file now and then, in a thread, which leaves little for the commit to wait for."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._size = path, 0
+        self._thread = ThreadPoolExecutor(1)
+        self._running: Future[None] | None = None
+
+    def has_grown(self) -> None:
+        if self._running and not self._running.done():
+            return
+        self.wait()
+        if (size := self._path.stat().st_size) - self._size >= _SYNCED_BYTES:
+            self._running, self._size = self._thread.submit(sync, self._path), size
+
+    def wait(self) -> None:
+        """Raises the error of a sync, since the system may tell it only once."""
+        if self._running:
+            self._running.result()
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+
 class StagedFile(Target):
     """A file or an object that is replaced whole. Write to `stream`, and add what you wrote to `count`."""
 
@@ -56,7 +80,6 @@ class StagedFile(Target):
         self.path = path if isinstance(path, S3Object) else Path(path)
         self.count = 0
         self.remote = isinstance(path, S3Object)
-        self.__flushed = 0
         self.__next = Upload(path) if isinstance(path, S3Object) else _NextFile(Path(path))
 
     def __str__(self) -> str:
@@ -79,8 +102,8 @@ class StagedFile(Target):
 
     def flush_early(self) -> None:
         """Start the disk on what has been written, which leaves little for the commit to wait for."""
-        if not self.remote:
-            self.__flushed = start_sync(Path(self.stream.name), self.__flushed)
+        if isinstance(self.__next, _NextFile) and self.__next.early_sync:
+            self.__next.early_sync.has_grown()
 
     def finish(self) -> None:
         """Write whatever ends the file."""
@@ -101,7 +124,7 @@ class StagedFile(Target):
             with suppress(OSError):  # On a full disk, closing fails as the write did.
                 stream.close()
         self.__next.abort()
-        self.count = self.__flushed = 0
+        self.count = 0
 
 
 class _NextFile:
@@ -110,16 +133,20 @@ class _NextFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._staging: Staging | None = None
+        self.early_sync: EarlySync | None = None
 
     def replaces_something(self) -> bool:
         return self._path.exists()
 
     def open(self) -> BinaryIO:
         self._staging = Staging(self._path)
+        self.early_sync = EarlySync(self._staging.folder / "next")
         return (self._staging.folder / "next").open("wb")
 
     def prepare(self, stream: BinaryIO) -> None:
+        assert self.early_sync
         os.fsync(stream.fileno())
+        self.early_sync.wait()
         if self._path.exists():
             old = self._path.stat()
             with suppress(PermissionError):  # Only root can give a file away, though its owner can choose the group.
@@ -136,9 +163,11 @@ class _NextFile:
         sync(stored.parent)
 
     def abort(self) -> None:
+        if self.early_sync:
+            self.early_sync.close()
         if self._staging:
             self._staging.remove()
-        self._staging = None
+        self._staging = self.early_sync = None
 
 
 def sync(path: Path) -> None:
@@ -148,15 +177,6 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-def start_sync(path: Path, start: int) -> int:
-    """Start the disk on a growing file's bytes from `start` on, once they are many. Returns the next `start`."""
-    if sys.platform != "linux" or (end := path.stat().st_size) - start < _FLUSHED_BYTES:
-        return start
-    with path.open("rb") as file:
-        os.posix_fadvise(file.fileno(), start, end - start, os.POSIX_FADV_DONTNEED)
-    return end
 
 
 @contextmanager
