@@ -24,7 +24,8 @@ from jvrunner.rows import traced
 __all__ = ["cells"]
 
 MAX_RECORD_BYTES = 2**27
-_BLOCK_BYTES = 2**21 - 2**10
+_BLOCK_BYTES = 3 * 2**20 - 2**10
+"""Two pieces of a file. Each call to Arrow has a fixed cost, and each further MB takes 40 MB of memory."""
 _BLOCK_BYTES_PER_COLUMN = 2**13
 """Wide files get larger blocks, since each column of each block has a fixed cost."""
 _TOLD_DELIMITER = re.compile(r'"?sep=(.)"?\1*(?:\r\n?|\n)', re.IGNORECASE)

@@ -31,7 +31,7 @@ __all__ = [
     "recorded",
 ]
 
-PIECE_BYTES = 2**21
+PIECE_BYTES = 3 * 2**19
 _PIECE_LINES = 1000
 
 

@@ -20,7 +20,6 @@ from jvrunner.formats.questions import Question
 from jvrunner.formats.signatures import format_of, refuse_other_formats
 from jvrunner.formats.skipping import skipped_in_sheet
 from jvrunner.formats.text import Piece, decoded
-from jvrunner.formats.threads import ahead
 from jvrunner.formats.unifying import unified
 from jvrunner.schema import KeyPath, RowType, key_path
 from jvrunner.values.cells import Spelling
@@ -100,8 +99,6 @@ class TableReading:
             framing = BARE
         else:
             framing = Framing(self.skip_rows, self.header_rows, self.skip_footer, self.row_names, kind == "xlsx")
-            if len(start) == _PEEKED_BYTES:  # A thread costs a small file more than it saves.
-                sheet = ahead(sheet)
         spelling, new_columns = self._spelling(), self._new_columns()
         return interpret(sheet, self.columns, self.header, spelling, new_columns, ragged=self.ragged, framing=framing)
 

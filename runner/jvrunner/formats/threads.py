@@ -45,12 +45,3 @@ def _submitted(
         failed: Future[Result] = Future()
         failed.set_exception(error)
         yield failed
-
-
-def ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Makes the next item in another thread while this one is used."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, items, None)
-            yield item

@@ -14,6 +14,7 @@ from jvrunner.rows.strings import concatenate
 
 MANY_ROWS = 4000
 """For fewer, the calls to Arrow cost more than they save."""
+_PARTS_AT_ONCE = 2**18
 _WITHOUT_EXPONENT = 1e9
 _EXACT_MICROSECONDS = 2.0**52
 _HALF, _SIXTY, _THOUSAND, _MINUTES_A_DAY, _MILLION = map(pa.scalar, (0.5, 60.0, 1e3, 1440.0, 1e6))
@@ -24,7 +25,7 @@ _NOTHING = pa.array([""])
 class Lookup(NamedTuple):
     texts: pa.Array
     indices: pa.Array
-    """One for each row, of any type of number. A null stands for no text."""
+    """One for each row. A null stands for no text."""
 
 
 Part: TypeAlias = str | pa.Array | Lookup
@@ -37,21 +38,28 @@ def assembled(parts: list[Part], count: int) -> pa.Array:
         return concatenate(*parts)
     texts, columns, first = [_NOTHING], [], 1
     for lookup in _as_lookups(parts, count):
-        indices = pc.add(lookup.indices.cast(options=_TO_INDICES), pa.scalar(first, pa.int32()))
+        indices = pc.add(lookup.indices, pa.scalar(first, pa.int32()))
         columns.append(indices.fill_null(0) if indices.null_count else indices)
         texts.append(lookup.texts)
         first += len(lookup.texts)
-    by_row = pa.record_batch(columns, [""] * len(columns)).to_tensor(row_major=True)
+    every_text, rows = pa.concat_arrays(texts), pa.record_batch(columns, [""] * len(columns))
+    step = _PARTS_AT_ONCE // len(columns) + 1
+    return pa.concat_arrays([_looked_up(every_text, rows.slice(start, step)) for start in range(0, count, step)])
+
+
+def _looked_up(texts: pa.Array, rows: pa.RecordBatch) -> pa.Array:
+    """For each row of indices, their texts joined."""
+    by_row = rows.to_tensor(row_major=True)
     order = pa.Array.from_buffers(pa.int32(), by_row.size, [None, pa.py_buffer(by_row)])
-    _, offsets, data = pc.take(pa.concat_arrays(texts), order, boundscheck=False).buffers()
+    _, offsets, data = pc.take(texts, order, boundscheck=False).buffers()
     of_parts = pa.Array.from_buffers(pa.int32(), len(order) + 1, [None, offsets])
-    of_rows = of_parts.take(pa.arange(0, len(of_parts), len(columns)))
-    return pa.Array.from_buffers(pa.string(), count, [None, of_rows.buffers()[1], data])
+    of_rows = of_parts.take(pa.arange(0, len(of_parts), rows.num_columns))
+    return pa.Array.from_buffers(pa.string(), len(rows), [None, of_rows.buffers()[1], data])
 
 
 def _as_lookups(parts: list[Part], count: int) -> list[Lookup]:
     """Each costs alike, so a constant goes into the short list before it."""
-    zeros, own_row = pa.repeat(pa.scalar(0, pa.int32()), count), pa.arange(0, count).cast(options=_TO_INDICES)
+    zeros, own_row = pa.repeat(pa.scalar(0, pa.int32()), count), _int32(pa.arange(0, count))
     lookups: list[Lookup] = []
     for part in parts:
         if isinstance(part, Lookup):
@@ -92,11 +100,11 @@ def timestamp_parts(values: pa.Array) -> list[Part] | None:
     seconds, fractions = _divmod(counts, _MILLION)
     minutes, seconds = _divmod(seconds, _SIXTY)
     days, minutes = _divmod(minutes, _MINUTES_A_DAY)
-    dates = days.cast(options=_TO_INDICES).dictionary_encode()
+    dates = _int32(days).dictionary_encode()
     return [
         Lookup(dates.dictionary.view(pa.date32()).cast(pa.string()), dates.indices),
-        Lookup(_minutes_of_a_day(), minutes),
-        Lookup(_padded(60, 2), seconds),
+        Lookup(_minutes_of_a_day(), _int32(minutes)),
+        Lookup(_padded(60, 2), _int32(seconds)),
         *_fraction_parts(fractions, ""),
         "Z" if values.type.tz else "",
     ]
@@ -106,13 +114,13 @@ def _sign_part(values: pa.Array, null: str) -> Part:
     is_negative = pc.less(values.view(pa.int64()), 0)  # By its bits, since -0.0 keeps its sign.
     if not (is_negative.true_count or values.null_count):
         return ""
-    return Lookup(pa.array(["", "-", null], pa.string()), is_negative.cast(options=_TO_INDICES).fill_null(2))
+    return Lookup(pa.array(["", "-", null], pa.string()), _int32(is_negative).fill_null(2))
 
 
 def _whole_part(wholes: pa.Array, largest: int) -> Part:
     if largest > len(wholes) / 4:
-        return wholes.cast(options=_TO_INDICES).cast(pa.string()).fill_null("")
-    return Lookup(pa.arange(0, largest + 1).cast(pa.string()), wholes)
+        return _int32(wholes).cast(pa.string()).fill_null("")
+    return Lookup(pa.arange(0, largest + 1).cast(pa.string()), _int32(wholes))
 
 
 def _fraction_parts(millionths: pa.Array, for_zero: str) -> list[Part]:
@@ -121,9 +129,13 @@ def _fraction_parts(millionths: pa.Array, for_zero: str) -> list[Part]:
         return [for_zero]
     high, low = _divmod(millionths, _THOUSAND)
     if not pc.sum(low).as_py():
-        return [Lookup(_first_decimals(for_zero), high)]
+        return [Lookup(_first_decimals(for_zero), _int32(high))]
     high = pc.add(high, pc.multiply(pc.sign(low), _THOUSAND))
-    return [Lookup(_first_decimals(for_zero), high), Lookup(_last_decimals(), low)]
+    return [Lookup(_first_decimals(for_zero), _int32(high)), Lookup(_last_decimals(), _int32(low))]
+
+
+def _int32(wholes: pa.Array) -> pa.Array:
+    return wholes.cast(options=_TO_INDICES)
 
 
 def _divmod(wholes: pa.Array, divisor: pa.Scalar) -> tuple[pa.Array, pa.Array]:
