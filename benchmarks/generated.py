@@ -35,6 +35,13 @@ def sensors(share=1):
     return written("sensors", 5_000_000 // share, query)
 
 
+def fixed_decimals(share=1):
+    """Like the sensors, but each float is like `12.340`, so that no cell shows which mark is the decimal one."""
+    floats = ", ".join(f"format('{{:.3f}}', 10 + draw(i, {n}, 80000) / 1e3) AS value{n}" for n in range(4))
+    query = f"SELECT TIMESTAMP '2024-01-01' + to_seconds(i) AS time, 'sensor-' || draw(i, 4, 200) AS sensor, {floats}"
+    return written("fixed", 5_000_000 // share, query)
+
+
 def bookings(share=1):
     """German: semicolons, `31.01.2024` and `123.456,78`, with nearly all amounts distinct."""
     query = """SELECT i AS Beleg, strftime(DATE '2015-01-01' + draw(i, 0, 3650)::INTEGER, '%d.%m.%Y') AS Datum,

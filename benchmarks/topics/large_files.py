@@ -41,6 +41,18 @@ def from_json(path):
     return Source(f'[ a jvm:TableExtractor ; jvm:source "{path}" ]', f"read_json('{path}')")
 
 
+def from_declared_json(path, types, sql_types, selected="*"):
+    """A name with points is a path."""
+    columns = " ".join(
+        f'[ jvm:name "c{number}" ; jvm:keyPath "{name}" ; jvm:type jvm:{kind} ]'
+        for number, (name, kind) in enumerate(types.items())
+    )
+    return Source(
+        f'[ a jvm:TableExtractor ; jvm:source "{path}" ; jvm:columns ( {columns} ) ]',
+        f"(SELECT {selected} FROM read_json('{path}', columns = {sql_types}))",
+    )
+
+
 def copied(source, target):
     """Our timing and DuckDB's."""
     loader, file = TARGETS[target]
@@ -65,6 +77,23 @@ def cases(share):
     ]
 
 
+def further_cases():
+    orders = generated.orders()["JSON Lines"]
+    own = {"id": "integer", "placed": "timestamp", "status": "text"}
+    in_sql = {name: SQL_TYPES[kind] for name, kind in own.items()}
+    scalars = own | {"customer.id": "integer", "customer.address.city": "text"}
+    customer = {"customer": "STRUCT(id BIGINT, address STRUCT(city VARCHAR))"}
+    nested = dict.fromkeys(["customer", "items"], "text")
+    floats = {"time": "timestamp", "sensor": "text"} | {f"value{number}": "decimal" for number in range(4)}
+    return {
+        "orders with five declared scalars": from_declared_json(orders, scalars, in_sql | customer, ", ".join(scalars)),
+        "orders with their nested values declared as text": from_declared_json(
+            orders, own | nested, in_sql | dict.fromkeys(nested, "VARCHAR")
+        ),
+        "floats that all have three decimals": from_csv(generated.fixed_decimals(), floats),
+    }
+
+
 def geometric_mean(timings):
     """With the most memory that any took."""
     seconds = statistics.geometric_mean(timing.seconds for timing in timings)
@@ -80,4 +109,7 @@ def measure():
             yield Result(f"{size} of {name}, to {target}", ours, "DuckDB", duckdb, least)
         ours, duckdb = map(geometric_mean, zip(*pairs, strict=True))
         yield Result(f"**the geometric mean at {size}**", ours, "DuckDB", duckdb, mean)
+    for name, source in further_cases().items():
+        ours, duckdb = copied(source, "Parquet")
+        yield Result(f"300 MB of {name}, to Parquet", ours, "DuckDB", duckdb)
     clear()

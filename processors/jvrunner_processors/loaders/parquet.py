@@ -1,6 +1,7 @@
 import asyncio
+import os
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from gzip import GzipFile
 from pathlib import Path
@@ -65,27 +66,28 @@ async def _row_groups(reader: Reader) -> AsyncIterator[pa.Table]:
 
 class ParquetFile(StagedFile):
     _writer: ParquetWriter | None = None
-    _packer: GzipFile | None = None
+    _sink: GzipFile | pa.OSFile
 
     def write(self, group: pa.Table) -> None:
         if self._writer is None:
             if self.path.suffix.lower() == ".gz":
-                self._packer = GzipFile("", "wb", compresslevel=6, fileobj=self.stream, mtime=0)
-            self._writer = parquet_writer(self._packer or self.stream, group.schema)
+                self._sink = GzipFile("", "wb", compresslevel=6, fileobj=self.stream, mtime=0)
+            else:
+                self._sink = pa.OSFile(os.dup(self.stream.fileno()), "wb")  # Python's file takes the GIL for each page.
+            self._writer = parquet_writer(self._sink, group.schema)
         self._writer.write_table(group)
         self.flush_early()
         self.count += group.num_rows
 
     def finish(self) -> None:
         assert self._writer
-        self._writer.close()
-        if self._packer:
-            self._packer.close()
+        with closing(self._sink):
+            self._writer.close()
 
     def abort(self) -> None:
         if self._writer:
             with suppress(OSError, pa.ArrowException):
                 self.finish()
             self._writer.is_open = False
-        self._writer = self._packer = None
+        self._writer = None
         super().abort()

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from gzip import GzipFile
 from pathlib import Path
-from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -23,7 +22,7 @@ _DICTIONARY_BYTES = 2**17
 """A column with more distinct values than fit is written plainly. Trying on costs more than all other encoding."""
 
 
-def parquet_writer(sink: Path | IO[bytes] | GzipFile, schema: pa.Schema) -> pq.ParquetWriter:
+def parquet_writer(sink: Path | pa.OSFile | GzipFile, schema: pa.Schema) -> pq.ParquetWriter:
     return pq.ParquetWriter(sink, schema, compression="snappy", dictionary_pagesize_limit=_DICTIONARY_BYTES)
 
 
