@@ -5,7 +5,7 @@ column of numbers, times or text needs unless its row is rejected.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import islice
 from typing import Any
 
@@ -46,12 +46,12 @@ def declared(name: str, blocks: Iterator[Block], tabulator: Tabulator, row_type:
 
     def work(task: tuple[Shape | None, Block]) -> tuple[Block | None, list[Any]]:
         shape, block = task
-        if shape and (batch := _parsed(queries, shape, tabulator, block)):
+        if queries and shape and (batch := _parsed(queries, shape, tabulator, block)):
             return None, [traced(batch, name, block.numbers[0].as_py())]
         return block, list(tabulator.batches(name, block))
 
     joined = _joined(blocks, most_records=_MOST_CELLS // max(len(row_type.columns), 8))
-    with Queries() as queries:
+    with Queries() if known.shape else nullcontext() as queries:
         for unparsed, items in in_threads(work, ((known.shape, block) for block in joined)):
             if unparsed:
                 known.learn(unparsed)
