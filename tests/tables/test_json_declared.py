@@ -79,6 +79,20 @@ def test_a_rejected_row_has_its_digits_and_the_keys_that_are_ignored(monkeypatch
     assert [(row["line"], row["value"], row["row"]) for row in rejected] == [(41, "never", "2.50,never,[2e3]")]
 
 
+@pytest.mark.parametrize(
+    ("path", "whole", "fraction"),
+    [((), "2", "1.234"), (("net",), '{"net":2}', '{"net":1.234}')],
+    ids=["flat", "nested"],
+)
+def test_the_spellings_of_a_key_may_have_different_types(path, whole, fraction, monkeypatch):
+    monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 200)
+    pair = f'{{"id":1,"übertrag":{whole}}}\n{{"id":2,"Übertrag":{fraction}}}\n'
+    amount = Column("amount", ValueType(Base.DECIMAL), key_path=("übertrag", *path))
+    reading = TableReading(RowType((Column("id", ValueType(Base.INTEGER)), amount)), decimal_mark=",")
+    table = pa.Table.from_batches(reading.read("in.jsonl", [pair.encode() * 40]))
+    assert table["amount"].to_pylist() == [2, 1.234] * 40
+
+
 @pytest.mark.parametrize("null", ["-9999.0", "99999999999"])
 def test_a_number_that_stands_for_null_is_known_as_it_is_written(null):
     reading = TableReading(RowType((Column("v", ValueType(Base.DECIMAL)),)), null_values=[null])

@@ -76,15 +76,18 @@ class _KnownTypes:
             for item in self._tabulator.batches(self._name, block):
                 self._common.add(item)
             shape = Shape.of(self._common, self._tabulator.mixed)
-            if all(_is_read_alike(shape, field, column) for field in shape.types for column in self._columns):
+            if all(_is_read_alike(shape, column) for column in self._columns):
                 self.shape = shape
 
 
-def _is_read_alike(shape: Shape, field: pa.Field, column: Column) -> bool:
+def _is_read_alike(shape: Shape, column: Column) -> bool:
     first, *further = column.keys
-    if folded(field.name) != folded(first):
+    fields = [field for field in shape.types if folded(field.name) == folded(first)]
+    if not fields:
         return True
-    if not shape.can_parse(field):
+    # Two spellings of a key may have two types, and only as JSON do their values make one column unaltered.
+    field, *other_spellings = fields
+    if other_spellings or not shape.can_parse(field):
         return False
     nested = Nested(pa.nulls(0, field.type))
     for key in further:
