@@ -72,7 +72,7 @@ async def _formatting(target: TextFile) -> AsyncIterator[Callable[[Callable[[Any
 
     async def write(as_bytes: Callable[[Any], bytes], data: Any) -> None:
         waiting.append(tasks.create_task(asyncio.to_thread(as_bytes, data)))
-        if len(waiting) > thread_count():
+        if len(waiting) >= thread_count():
             await target.call(target.write, await waiting.popleft())
 
     async with asyncio.TaskGroup() as tasks:
