@@ -53,7 +53,7 @@ def declared(name: str, blocks: Iterator[Block], tabulator: Tabulator, row_type:
     joined = _joined(blocks, most_records=_MOST_CELLS // max(len(row_type.columns), 8))
     with Queries() if known.shape else nullcontext() as queries:
         for unparsed, items in in_threads(work, ((known.shape, block) for block in joined)):
-            if unparsed:
+            if unparsed and known.shape:
                 known.learn(unparsed)
             yield from items
 
@@ -69,7 +69,7 @@ class _KnownTypes:
     def learn(self, block: Block) -> None:
         """Only from ever fewer of the blocks, since that takes longer than to read them."""
         self._offered += 1
-        if self._offered < self._next_used or (self._offered > 1 and not self.shape):
+        if self._offered < self._next_used:
             return
         self._next_used, self.shape = 4 * self._next_used, None
         with suppress(Failure):  # Keys that are ignored need not make a table.

@@ -52,7 +52,7 @@ class Shape:
         if (pattern := self._pattern(SHORT_NUMBER)) is None:
             return [(Block.empty(), self._parsed_by_arrow(block)) for block in blocks]
         texts = pa.array([block.lines for block in blocks], pa.binary())  # Each chunk would compile the pattern again.
-        verdicts = pc.match_substring_regex(texts, rf"^(?:{pattern}\n)*$").to_pylist()
+        verdicts = _all_lines_match(texts, pattern).to_pylist()
         return [
             (block, Block.empty()) if all_fit else self._split_by_line(block, pattern)
             for block, all_fit in zip(blocks, verdicts, strict=True)
@@ -62,7 +62,7 @@ class Shape:
         """Whether all its lines do, where the nearest float will do for a fraction."""
         if self._is_sparse(block) or (pattern := self._pattern(LONG_NUMBER)) is None:
             return False
-        return bool(pc.match_substring_regex(one_value(block.lines), rf"^(?:{pattern}\n)*$").true_count)
+        return bool(_all_lines_match(one_value(block.lines), pattern).true_count)
 
     def can_parse(self, field: pa.Field) -> bool:
         return has_sql_type(field) and (field.name,) not in self.mixed
@@ -106,6 +106,10 @@ class Shape:
     def _is_sparse(self, block: Block) -> bool:
         most_objects = _MOST_CELLS * max(len(block.lines) // BLOCK_BYTES, 1) // width_of(self.types)
         return len(block.lines) > 2 * most_objects and block.lines.count(b"{") > most_objects
+
+
+def _all_lines_match(texts: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(texts, rf"^(?:{pattern}\n)*$")
 
 
 def _differ(lines: pa.Array, pattern: str) -> pa.Array:

@@ -22,8 +22,9 @@ def csv_lines(
         cells = csv_cells(columns[0], delimiter, quote, escape).fill_null("")
         return concatenate(pc.if_else(pc.equal(cells, ""), quote * 2, cells), end)
 
+    needs_no_quotes = _IN_NUMBERS_AND_TIMES.isdisjoint(delimiter + quote)
+
     def written(column: pa.Array) -> list[Part] | pa.Array:
-        needs_no_quotes = _IN_NUMBERS_AND_TIMES.isdisjoint(delimiter + quote)
         quickly = needs_no_quotes and (float_parts(column, "", "") or timestamp_parts(column))
         return quickly or csv_cells(column, delimiter, quote, escape)
 

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from jvrunner.rows.csv_text import csv_cells, csv_lines, formulas_escaped
 from jvrunner.rows.origins import lines_of, source_of
-from jvrunner.rows.strings import joined
+from jvrunner.rows.strings import bytes_of
 from jvrunner.rows.text import as_text
 from jvrunner.rows.written import nested_as_written
 from jvrunner.secrets import MASK, Secrets
@@ -83,4 +83,4 @@ def rejects_csv(table: pa.RecordBatch) -> bytes:
         else column
         for name, column in zip(table.schema.names, table.columns, strict=True)
     ]
-    return joined(csv_lines(cells))
+    return bytes_of(csv_lines(cells, end="\n"))

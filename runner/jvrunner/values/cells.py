@@ -160,7 +160,7 @@ class CellReader:
             return self.read(strings_of(texts))
         if kinds == {NUMBER} and self._base in (Base.INTEGER, Base.DECIMAL, Base.TIMESTAMP):
             if self._spelling.null_values:
-                texts = only(pc.invert(pc.is_in(pc.ascii_lower(texts), self._any_case)), texts)
+                texts = self._without_any_nulls(texts)
             with suppress(pa.ArrowInvalid):
                 return self._convert(texts.cast(pa.float64() if self._base == Base.DECIMAL else pa.int64()))
         if kinds == {BOOLEAN} and self._base == Base.BOOLEAN and not self._spelling.null_values:

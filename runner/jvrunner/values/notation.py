@@ -42,7 +42,7 @@ def has_lone(text: pa.Array, mark: str) -> pa.Array:
 
 
 def may_have_lone(text: pa.Array, mark: str) -> pa.Array:
-    """Which values have the mark as their fourth byte from the end. Some shorter ones seem to. Not all may be empty."""
+    """Which values have the mark as their fourth byte from the end, and some shorter ones. `text` must have bytes."""
     _, offsets, data = text.buffers()
     ends = pa.Array.from_buffers(pa.int32(), len(text), [None, offsets], offset=text.offset + 1)
     positions = pc.max_element_wise(pc.subtract(ends, _FOUR), _ZERO)
@@ -124,7 +124,7 @@ def _has_marks(cells: pa.Array) -> bool:
 
 def _may_show_comma(cells: pa.Array) -> bool:
     form = bytes_of(cells).translate(bytes.maketrans(b"023456789", b"111111111"))
-    if b"," in form and b",1" in form:
+    if b"," in form and b",1" in form:  # One byte is far quicker to look for than two.
         return True
     # The cells' bytes run together, so that 10.5, 11.5 and 12.5 look like one number with groups.
     # A search from the front is slow for a text that ends in a common byte.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jvrunner.rows import csv_lines, formulas_escaped, joined
+from jvrunner.rows import bytes_of, csv_lines, formulas_escaped
 from jvrunner_processors.lake.query.parameters import Download
 from jvrunner_processors.lake.query.result import Result, epoch_milliseconds
 
@@ -38,7 +38,7 @@ def _csv(result: Result, download: Download) -> Iterator[bytes]:
     def records(columns: list[pa.Array]) -> bytes:
         if download.escape_formulas:
             columns = [formulas_escaped(column) if column.type == pa.string() else column for column in columns]
-        return joined(csv_lines(columns), "\r\n")
+        return bytes_of(csv_lines(columns, end="\r\n"))
 
     yield records([pa.array([name]) for name in result.schema.names])
     for batch in result.batches():
