@@ -231,10 +231,13 @@ def test_a_replica_whose_host_is_suspended_is_stale_and_one_that_is_killed_has_f
     far = script(stall, 'jvm:replicas 2 ; jvm:host "workers-in-a-far-away-data-centre"')
     with watched(project, f"<far> a {far} ." + chain(emit([1]), "<far>")) as url:
         page.goto(url)
-        expect(page.locator(".slowest")).to_have_text([re.compile(r"on workers-in-a-far-away-data-centre\[\d]")])
+        # While they start, either replica may be the slowest.
+        holder = page.locator(".slowest", has=page.locator("[data-part=read]", has_text="1"))
+        expect(holder).to_have_text([re.compile(r"on workers-in-a-far-away-data-centre\[\d]")])
+        name = holder.locator("h3").inner_text()
+        expect(page.locator(".slowest h3")).to_have_text([name])
         expect(page.locator("#graph .http")).to_have_count(2)
         assert page.evaluate(FLAWS) == []
-        name = page.locator(".slowest h3").inner_text()
         assert samples(url)["jvrunner_read_total", name, f"workers-in-a-far-away-data-centre{name[-3:]}"] == 1
         host = int((project / "pid").read_text())
         os.kill(host, signal.SIGSTOP)
