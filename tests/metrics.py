@@ -10,8 +10,10 @@ from contextlib import contextmanager, suppress
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from jvrunner import RunFailed, api
+from jvrunner import RunFailed
 from jvrunner.live import LiveView
+from jvrunner.loading import Options, load, place
+from jvrunner.running import coordinated
 
 
 def start_watched(project, *options):
@@ -22,11 +24,11 @@ def start_watched(project, *options):
 @contextmanager
 def watched(project, turtle, **options):
     """The URL of the live view of a run in another thread, which is quicker to start than a process."""
-    chosen, opened = api.Options(**options), Future()
-    plan = api.place(api.load(project.pipeline(turtle), chosen), chosen)
+    chosen, opened = Options(**options), Future()
+    plan = place(load(project.pipeline(turtle), chosen), chosen)
 
     async def run():
-        async with api.coordinated(plan, chosen, watched=True) as coordinator:
+        async with coordinated(plan, chosen, watched=True) as coordinator:
             view = await LiveView.open(coordinator, 0, is_preview=False)
             opened.set_result((view.url, asyncio.current_task()))
             with suppress(asyncio.CancelledError):

@@ -10,7 +10,8 @@ from project import ROOT
 STAGES = [
     "addresses",
     "diagnostics", "secrets", "expansion", "importing", "extensions", "schema", "rows", "values", "graph", "checks",
-    "validation", "pipeline", "planning", "checking", "channels", "engine", "web", "live", "provenance", "api",
+    "validation", "pipeline", "planning", "checking", "channels", "engine", "web", "live", "provenance",
+    "loading", "running", "api",
     "__init__", "formats", "storing", "cursors", "testing", "cli", "commands", "language", "__main__",
 ]  # fmt: skip
 PUBLIC = {

@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 import jvrunner
-from jvrunner import api
+from jvrunner.loading import Options, load, place
+from jvrunner.running import coordinated
 from jvrunner.testing import SourceContract
 from project import chain
 from rdf.feeds import CLOSED, LOADER, PREFIXES, ROOT, link, members, number_of, published, site, time
@@ -104,10 +105,10 @@ async def test_it_polls_no_more_often_than_the_feed_asks(project):
         loop.call_soon_threadsafe(times.put_nowait, loop.time())
         return ROOT + "ex:s ldes:pollingInterval 0.5 ."
 
-    loop, times, options = asyncio.get_running_loop(), asyncio.Queue(), api.Options()
+    loop, times, options = asyncio.get_running_loop(), asyncio.Queue(), Options()
     with site({"/": root}) as (url, _):
         file = project.pipeline(chain(f'jvm:LdesExtractor ; jvm:url "{url}" ; jvm:every "1ms"', "jvm:Reporter"))
-        async with asyncio.timeout(30), api.coordinated(api.place(api.load(file, options), options), options) as runner:
+        async with asyncio.timeout(30), coordinated(place(load(file, options), options), options) as runner:
             run = asyncio.create_task(runner.run())
             first, second = await times.get(), await times.get()
             runner.drain()

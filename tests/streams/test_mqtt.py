@@ -10,7 +10,8 @@ import pytest
 
 import jvrunner
 import mosquitto
-from jvrunner.api import Options, coordinated, load, place
+from jvrunner.loading import Options, load, place
+from jvrunner.running import coordinated
 from lake.lakes import rows
 from project import ROOT, chain, columns, eventually, require
 from streams.senders import CRASH, HANG_UP, ISO, MISFIT, REFUSED, SHELF, commits, shelved

@@ -5,8 +5,6 @@ import io
 import logging
 import sys
 
-from jvrunner.channels.inbox import tune_allocator
-
 
 def main() -> None:
     # Start-up makes many objects and no garbage, so collecting during it is a quarter of its time wasted.
@@ -21,6 +19,8 @@ def main() -> None:
 
 def started() -> None:
     """Call before any long work."""
+    from jvrunner.channels.inbox import tune_allocator
+
     gc.freeze()
     gc.enable()
     tune_allocator()

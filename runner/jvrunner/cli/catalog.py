@@ -10,7 +10,6 @@ import click
 from rdflib import RDFS, SH
 from rdflib.term import Node
 
-from jvrunner.api import fetcher
 from jvrunner.cli.options import INVALID, PATH, leave, with_fetch
 from jvrunner.cli.terminal import aligned
 from jvrunner.diagnostics import InvalidPipeline, did_you_mean
@@ -18,6 +17,7 @@ from jvrunner.graph import describe_library
 from jvrunner.graph.catalog import Declaration, Port, Property
 from jvrunner.graph.description import Description
 from jvrunner.graph.vocabulary import JVM, local_name
+from jvrunner.loading import fetcher
 
 _WORDS = {"string": "text", "double": "decimal"}
 _TRAITS = {

@@ -8,6 +8,7 @@ import click
 from jvrunner import api, extensions
 from jvrunner.cli.options import INVALID, PATH, leave, with_fetch
 from jvrunner.diagnostics import Failure, InvalidPipeline, shown_path
+from jvrunner.loading import fetcher
 
 
 @click.command()
@@ -33,6 +34,6 @@ def convert(file: Path, fetch_imports: bool = False) -> None:
         converter = extensions.load(entries)
         if not callable(converter):
             raise extensions.broken(entries[0], "is not a function")
-        sys.stdout.write(converter(as_written(file, api.fetcher(fetch_imports))))
+        sys.stdout.write(converter(as_written(file, fetcher(fetch_imports))))
     except Failure as failure:
         leave(f"{shown_path(file)}: {failure}", INVALID)

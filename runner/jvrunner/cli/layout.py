@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from jvrunner import api
 from jvrunner.cli.options import (
     PATH,
     refusing_invalid,
@@ -19,6 +18,7 @@ from jvrunner.cli.options import (
     with_workers,
 )
 from jvrunner.cli.terminal import aligned
+from jvrunner.loading import Options, load, place
 from jvrunner.planning import Plan
 from jvrunner.planning.drawing import dot, mermaid
 
@@ -34,7 +34,7 @@ from jvrunner.planning.drawing import dot, mermaid
 @click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
 def plan(file: Path, trust: bool, as_json: bool, **chosen: Any) -> None:
     """Show where each processor would run and which transport each channel would get, and why."""
-    made = _plan(file, api.Options(**chosen), trust)
+    made = _plan(file, Options(**chosen), trust)
     if as_json:
         print(json.dumps(made.as_json(), indent=2))
         return
@@ -54,12 +54,12 @@ def plan(file: Path, trust: bool, as_json: bool, **chosen: Any) -> None:
 @click.option("--format", "form", type=click.Choice(["mermaid", "dot"]), default="mermaid", help="dot is for Graphviz.")
 def graph(file: Path, trust: bool, form: str, **chosen: Any) -> None:
     """Draw a pipeline, with its hosts and transports."""
-    print((dot if form == "dot" else mermaid)(_plan(file, api.Options(**chosen), trust)))
+    print((dot if form == "dot" else mermaid)(_plan(file, Options(**chosen), trust)))
 
 
-def _plan(file: Path, options: api.Options, trust: bool) -> Plan:
+def _plan(file: Path, options: Options, trust: bool) -> Plan:
     with refusing_invalid():
-        pipeline = api.load(file, options, trust=trust)
+        pipeline = load(file, options, trust=trust)
         for warning in pipeline.warnings:
             print(warning, file=sys.stderr)
-        return api.place(pipeline, options)
+        return place(pipeline, options)

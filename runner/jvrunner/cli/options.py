@@ -11,6 +11,7 @@ import click
 from jvrunner.diagnostics import InvalidPipeline
 
 FAILED, INVALID = 1, 2
+ROWS_SHOWN = {"minimal": 0, "peek": 10, "exhaustive": sys.maxsize}
 
 PATH = click.Path(readable=False, path_type=Path)
 

@@ -7,14 +7,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from jvrunner.channels.text import as_json
-from jvrunner.cli.options import INVALID, leave
+from jvrunner.cli.options import INVALID, ROWS_SHOWN, leave
 from jvrunner.cli.terminal import aligned, printable
 from jvrunner.diagnostics import did_you_mean
 from jvrunner.engine.summary import Summary
 from jvrunner.pipeline import Pipeline
 
 _CELL_WIDTH = 40
-ROWS_SHOWN = {"minimal": 0, "peek": 10, "exhaustive": sys.maxsize}
 
 
 @dataclass

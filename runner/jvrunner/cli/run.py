@@ -1,18 +1,17 @@
-"""The command `run`."""
+"""The command `run`. It imports the engine late, so that the check of the pipeline need not wait for that."""
 
-import asyncio
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from jvrunner import api
 from jvrunner.cli import started
 from jvrunner.cli.options import (
     FAILED,
     INVALID,
     PATH,
+    ROWS_SHOWN,
     with_env,
     with_fetch,
     with_pipeline,
@@ -20,10 +19,12 @@ from jvrunner.cli.options import (
     with_trust,
     with_workers,
 )
-from jvrunner.cli.previewing import ROWS_SHOWN, Taps
-from jvrunner.cli.supervising import supervise
-from jvrunner.cli.terminal import Terminal
+from jvrunner.cli.second_core import load_on_second_core
 from jvrunner.diagnostics import InvalidPipeline
+from jvrunner.loading import Options, load, place
+
+if TYPE_CHECKING:
+    from jvrunner.cli.terminal import Terminal
 
 
 @click.command()
@@ -66,21 +67,20 @@ def run(
     **chosen: Any,
 ) -> None:
     """Validate a pipeline, run it, and commit all that it wrote or nothing."""
-    options = api.Options(**chosen)
-    terminal = Terminal(quiet=quiet, debug=debug)
-    if log_format == "json":
-        from jvrunner.cli.logs import JsonLog
-
-        terminal = JsonLog(quiet=quiet, debug=debug)
+    options, only_checks = Options(**chosen), graph or parse_only
     try:
-        loaded = api.load(file, options, trust=trust or not (graph or parse_only))
+        loaded = load(file, options, trust=trust) if only_checks else load_on_second_core(file, options)
+        terminal = _terminal(log_format, quiet=quiet, debug=debug)
         terminal.warn(loaded.warnings)
         if graph:
             from jvrunner.planning.drawing import mermaid
 
-            print(mermaid(api.place(loaded, options)))
-        if graph or parse_only:
+            print(mermaid(place(loaded, options)))
+        if only_checks:
             return
+        from jvrunner.cli.previewing import Taps
+        from jvrunner.cli.supervising import supervise
+
         taps = (
             Taps.for_preview(loaded, preview)
             if preview
@@ -88,8 +88,15 @@ def run(
         )
         started()
         port = ui_port if ui_port is not None else 0 if ui else None
-        done = asyncio.run(supervise(api.place(taps.pipeline, options), options, terminal, taps, port))
+        done = supervise(place(taps.pipeline, options), options, terminal, taps, port)
     except InvalidPipeline as invalid:
-        terminal.invalid(invalid)
+        _terminal(log_format, quiet=quiet, debug=debug).invalid(invalid)
         sys.exit(INVALID)
     sys.exit(0 if done else FAILED)
+
+
+def _terminal(log_format: str, *, quiet: bool, debug: bool) -> "Terminal":
+    from jvrunner.cli.logs import JsonLog
+    from jvrunner.cli.terminal import Terminal
+
+    return (JsonLog if log_format == "json" else Terminal)(quiet=quiet, debug=debug)

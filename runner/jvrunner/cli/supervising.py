@@ -11,7 +11,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from jvrunner.api import Options, coordinated
 from jvrunner.cli.options import FAILED
 from jvrunner.cli.previewing import Taps
 from jvrunner.cli.terminal import Terminal
@@ -19,7 +18,9 @@ from jvrunner.diagnostics import Failure
 from jvrunner.engine.coordinator import Coordinator
 from jvrunner.engine.failures import stdout_is_closed
 from jvrunner.engine.summary import RunFailed, Summary
+from jvrunner.loading import Options
 from jvrunner.planning import Plan
+from jvrunner.running import coordinated
 from jvrunner.secrets import Secrets
 
 if TYPE_CHECKING:
@@ -31,8 +32,12 @@ _EXIT_SECONDS = 1
 _PERSON_SECONDS, _SCRIPT_SECONDS = 60, 10
 
 
-async def supervise(plan: Plan, options: Options, terminal: Terminal, taps: Taps, ui_port: int | None) -> bool:
+def supervise(plan: Plan, options: Options, terminal: Terminal, taps: Taps, ui_port: int | None) -> bool:
     """Returns whether the run succeeded."""
+    return asyncio.run(_supervise(plan, options, terminal, taps, ui_port))
+
+
+async def _supervise(plan: Plan, options: Options, terminal: Terminal, taps: Taps, ui_port: int | None) -> bool:
     logging.getLogger("jvrunner").addHandler(_Notices(terminal, plan.pipeline.secrets))
     view, signals, failure = None, _Signals(terminal), None
     try:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from jvrunner.api import fetcher
 from jvrunner.cli.options import INVALID, PATH, leave, with_env, with_fetch, with_trust
 from jvrunner.diagnostics import InvalidPipeline, counted, shown_path
+from jvrunner.loading import fetcher
 
 
 @click.command()

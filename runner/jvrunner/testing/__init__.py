@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from jvrunner import api
+from jvrunner.loading import File, Options, load
 from jvrunner.testing.contract import OutageContract, RejectionContract, SourceContract, StreamContract, TargetContract
 from jvrunner.testing.dry_run import Given, Outcome, run_with_doubles
 from jvrunner.testing.preamble import preamble
@@ -24,17 +24,17 @@ __all__ = [
 
 
 def run_pipeline(
-    file: api.File, given: Mapping[str, Given] | None = None, *, parameters: Mapping[str, object] | None = None
+    file: File, given: Mapping[str, Given] | None = None, *, parameters: Mapping[str, object] | None = None
 ) -> Outcome:
     """Run a pipeline. `given` has, by a source's name, the messages for it to send or the text of its file.
 
     The outcome has what reached each loader, by its name. Raises `InvalidPipeline` and `RunFailed`.
     """
-    return run_with_doubles(api.load(file, api.Options(parameters or {})), given or {})
+    return run_with_doubles(load(file, Options(parameters or {})), given or {})
 
 
 def run_processor(
-    processor: str, given: Iterable[Any] | Mapping[str, Given] = (), *, imports: api.File | None = None
+    processor: str, given: Iterable[Any] | Mapping[str, Given] = (), *, imports: File | None = None
 ) -> Outcome:
     """Run one processor, written like "[ a ex:Scale ; ex:factor 3 ]" with the prefixes of the file `imports`.
 
@@ -50,7 +50,7 @@ def run_processor(
     return run_with_doubles(case.pipeline, given if isinstance(given, Mapping) else {"": given}, whole=False)
 
 
-def check(path: api.File) -> None:
+def check(path: File) -> None:
     """Run the tests in a Turtle file or a folder of them, and raise `AssertionError` if any fails."""
     from jvrunner.testing.cases import find_cases
 

@@ -10,13 +10,13 @@ from typing import Any
 from rdflib import RDFS, Literal, URIRef
 from rdflib.term import Node
 
-from jvrunner import api
 from jvrunner.channels.text import as_json, scalar_text
 from jvrunner.checking import check
 from jvrunner.diagnostics import Diagnostic, InvalidPipeline, Location, counted
 from jvrunner.engine.summary import RunFailed
 from jvrunner.graph.description import Description
 from jvrunner.graph.vocabulary import JVM
+from jvrunner.loading import Options, load
 from jvrunner.pipeline import Pipeline
 from jvrunner.pipeline.build import outermost
 from jvrunner.testing.dry_run import Outcome, pick, run_with_doubles
@@ -100,7 +100,7 @@ def _case(description: Description, built: Pipeline, node: Node) -> Case:
             for each in description.values(node, JVM.environment)
         }
         file = description.origin(node, JVM.pipeline).folder / description.text(node, JVM.pipeline)
-        pipeline = api.load(file, api.Options(parameters))
+        pipeline = load(file, Options(parameters))
     return Case(
         name=description.text(node, RDFS.label) or (description.show(node) if isinstance(node, URIRef) else "a test"),
         location=location,

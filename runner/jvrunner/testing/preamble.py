@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from jvrunner import api
+from jvrunner.loading import File
 
 
-def preamble(imports: Iterable[api.File]) -> str:
+def preamble(imports: Iterable[File]) -> str:
     """One line that imports the files, and declares their prefixes and the usual ones."""
     from jvrunner.graph.description import Description
     from jvrunner.graph.library import library_prefixes

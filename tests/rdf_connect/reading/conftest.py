@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from jvrunner.api import Options, load
+from jvrunner.loading import Options, load
 
 # One line, so that a pipeline's own first line is line 1.
 START = (

@@ -6,8 +6,8 @@ import random
 import pytest
 from click.testing import CliRunner
 
-from jvrunner.api import Options, load
 from jvrunner.cli.app import app
+from jvrunner.loading import Options, load
 from project import chain
 
 CONVERTED = """\

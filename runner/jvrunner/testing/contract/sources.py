@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from jvrunner import RunFailed, Summary, api
+from jvrunner.loading import File, Options, load, place
+from jvrunner.running import coordinated
 from jvrunner.testing.contract.archive import Mishap, archived
 from jvrunner.testing.contract.subject import expect
 from jvrunner.testing.contract.trial import ACTORS, PATIENCE_SECONDS, expect_exit
@@ -19,7 +21,7 @@ _TARGETS = ("first", "second")
 
 
 class SourceContract:
-    imports: api.File | None = None
+    imports: File | None = None
     """The Turtle file that declares the source, unless it is installed."""
     source: str
     """Like '[ a ex:Tail ; ex:log "app.log" ]'. A relative path is in the test's folder."""
@@ -84,9 +86,9 @@ class SourceContract:
             while not run.done() and any(len(archived(folder, name)) < count for name in _TARGETS):  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
 
-        options = api.Options(rejects=folder / "rejected")
-        plan = api.place(api.load(self._pipeline(folder, more='<source> jvm:every "20ms" .'), options), options)
-        async with asyncio.timeout(PATIENCE_SECONDS), api.coordinated(plan, options) as coordinator:
+        options = Options(rejects=folder / "rejected")
+        plan = place(load(self._pipeline(folder, more='<source> jvm:every "20ms" .'), options), options)
+        async with asyncio.timeout(PATIENCE_SECONDS), coordinated(plan, options) as coordinator:
             run = asyncio.create_task(coordinator.run())
             await wait_for(4)
             await asyncio.to_thread(self.add, folder, [5])

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from jvrunner import api
+from jvrunner.loading import File
 from jvrunner.testing.contract.actors import Fault, Send
 from jvrunner.testing.contract.trial import Trial
 
 
 class Subject:
-    imports: api.File | None = None
+    imports: File | None = None
     """The Turtle file that declares the loader, unless it is installed."""
     loader: str
     """Like '[ a ex:LinesLoader ; ex:file "out.txt" ]'. A relative path is in the test's folder."""

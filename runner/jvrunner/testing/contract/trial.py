@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jvrunner import Summary, api
+from jvrunner.loading import File
 from jvrunner.testing.contract.actors import Answer, Fault, Send, answers_to
 from jvrunner.testing.preamble import preamble
 
@@ -22,7 +23,7 @@ class Trial:
     def __init__(
         self,
         folder: Path,
-        imports: api.File | None,
+        imports: File | None,
         loaders: Sequence[str],
         steps: Sequence[Send],
         *,
