@@ -1,20 +1,8 @@
-"""The data lake: its loader, its query and its server. `Lake` is the way in from Python."""
+"""The data lake: its loader, its query and its server. `Lake` is the way in from Python.
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+`__init__.pyi` lists its names. They import Arrow, which `jvrunner --help` must not pay for when it lists the commands.
+"""
 
-if TYPE_CHECKING:
-    from jvrunner_processors.lake.lake import Lake, UnknownMeasure
-    from jvrunner_processors.lake.query.parameters import BadParameter
-    from jvrunner_processors.lake.query.result import Result
+import lazy_loader
 
-__all__ = ["BadParameter", "Lake", "Result", "UnknownMeasure"]
-
-_MODULES = {"BadParameter": "query.parameters", "Lake": "lake", "Result": "query.result", "UnknownMeasure": "lake"}
-
-
-def __getattr__(name: str) -> object:
-    # These import Arrow, which `jvrunner --help` must not pay for when it lists this package's commands.
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
