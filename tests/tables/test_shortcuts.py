@@ -7,13 +7,14 @@ from datetime import UTC, datetime, timedelta
 import pyarrow as pa
 import pytest
 
-from jvrunner import Failure
+from jvrunner import Failure, Rejection
 from jvrunner.formats.csv import cells
 from jvrunner.formats.quoting import BadQuote, Quoting
+from jvrunner.formats.reading import TableReading
 from jvrunner.formats.text import decoded, text_of
 from jvrunner.formats.threads import in_threads
 from jvrunner.rows import lines_of
-from jvrunner.schema import Base, Numeric
+from jvrunner.schema import Base, Column, Numeric, RowType, ValueType
 from jvrunner.values.cells import NULL_VALUES, CellReader, Spelling
 from jvrunner.values.notation import has_lone, may_have_lone
 
@@ -121,6 +122,43 @@ def test_a_batch_that_is_cast_unseen_is_read_as_if_it_were_looked_at(base, plain
     marked = [plain[:at] + mark + plain[at:] for mark in "+_x ftz\t" for at in (0, 1, len(plain))]
     for odd in [*NULL_VALUES, "nan", "inf", "-Infinity", "0x1", "1e3", "1e999", "1,0", *marked]:
         assert read(odd, None) == read(odd, NULL_VALUES), odd
+
+
+@pytest.mark.parametrize("nulls", [None, ["", "no data"], ["-"], [" "]])
+@pytest.mark.parametrize("base", [Base.INTEGER, Base.DECIMAL, Numeric(9, 2), Base.UUID])
+def test_padded_cells_are_read_as_if_each_were_looked_at(monkeypatch, base, nulls):
+    def read(batches, *, quickly):
+        reader = CellReader(base, "", Spelling(nulls, "."))
+        if not quickly:
+            monkeypatch.setattr(reader.parser, "quickly", lambda *_: None)
+        return list(map(reader.read, batches))
+
+    rng = random.Random(1)
+    plain = ["0123456789abcdef" * 2] if base == Base.UUID else ["12", "-7", "1.5" if base != Base.INTEGER else "0"]
+    odd = ["", "NA", "no data", "-", "1 234", "1 2", "- 5", "\t5"]
+    for _ in range(100):
+        written = [rng.choices(plain * 9 + rng.sample(odd, 2), k=5) for _ in range(3)]
+        batches = [pa.array([rng.choice([" {}", "  {} ", "{}"]).format(cell) for cell in each]) for each in written]
+        assert read(batches, quickly=True) == read(batches, quickly=False), batches
+
+
+@pytest.mark.parametrize("last", ["1,5", "1.5", "1.234"])
+def test_columns_that_are_read_at_once_give_what_they_do_in_turn(monkeypatch, small_blocks, last):
+    def outcome():
+        try:
+            items = list(TableReading(columns).read("in.csv", (f"{line}\n".encode() for line in lines)))
+        except Failure as failure:
+            return failure.args
+        return [(item.rows, item.reason, item.column) if isinstance(item, Rejection) else item for item in items]
+
+    rng = random.Random(1)
+    bases = {"a": Base.DECIMAL, "b": Base.INTEGER, "c": Base.DATE, "d": Base.DECIMAL}
+    columns = RowType(tuple(Column(name, ValueType(base)) for name, base in bases.items()))
+    rows = [f"1.234;{rng.choice(['1', '2', 'x'])};{rng.choice(['31.01.2024', '', 'y'])};5.678" for _ in range(20)]
+    lines = ["a;b;c;d", "1.234;1;31.01.2024;5.678", *rows, f"{last};1;31.01.2024;2,5"]
+    in_turn = outcome()
+    monkeypatch.setattr("jvrunner.formats.typed._ROWS_FOR_THREADS", 0)
+    assert outcome() == in_turn
 
 
 def test_a_column_of_many_spellings_gives_the_instants_that_were_written():

@@ -1,7 +1,9 @@
 """Turns the cells of declared columns into typed, validated rows."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -9,6 +11,7 @@ import pyarrow as pa
 from jvrunner import Rejection, quoted
 from jvrunner.formats.faults import Faults
 from jvrunner.formats.new_columns import NewColumns
+from jvrunner.formats.threads import thread_count
 from jvrunner.rows import traced_like
 from jvrunner.schema import Base, Column, RowType
 from jvrunner.values.arrays import arrow_type
@@ -16,6 +19,8 @@ from jvrunner.values.cells import CellReader, Spelling
 
 Arrays = Mapping[str, pa.Array]
 _FREE_TEXT = (Base.TEXT, Base.JSON)
+_ROWS_FOR_THREADS = 2**14
+"""A shorter column is read before a thread has woken."""
 
 
 def schema_of(row_type: RowType) -> pa.Schema:
@@ -37,6 +42,11 @@ class Typing:
                 self._readers[-1].parser.ambiguity.units = spelling.currencies.setdefault(column.name, {})
         self.ambiguities = [reader.parser.ambiguity for reader in self._readers]
 
+    @cached_property
+    def _threads(self) -> ThreadPoolExecutor:
+        """A column's batches are read in order, since each may show its conventions, but columns share nothing."""
+        return ThreadPoolExecutor(thread_count())
+
     def apply(self, batch: pa.RecordBatch, cells: Arrays, others: Arrays, kept: Arrays | None = None) -> list[Any]:
         """The sound rows, and a rejection of the rest. The columns of `batch` are in `cells` if they are declared.
 
@@ -46,10 +56,12 @@ class Typing:
             return [Rejection(batch, f"has none of the declared columns {quoted(self.schema.names[:10])}")]
         faults, typed = Faults(batch, endless=self._endless), {}
         added = self._new_columns.passed_on(self._source, others, faults)
-        for column, reader in zip(self._row_type.columns, self._readers, strict=True):
+        given = [cells[f.name] if f.name in cells else pa.nulls(batch.num_rows, f.type) for f in self.schema]
+        mapped = self._threads.map if batch.num_rows >= _ROWS_FOR_THREADS else map
+        readings = mapped(CellReader.read, self._readers, given)
+        for column, reader, written in zip(self._row_type.columns, self._readers, given, strict=True):
             name, base = column.name, column.type.base
-            written = cells[name] if name in cells else pa.nulls(batch.num_rows, arrow_type(base))
-            typed[name], unread = reader.read(written)
+            typed[name], unread = next(readings)
             reader.parser.ambiguity.is_all_read = unread is None and self._has_usual_nulls and base not in _FREE_TEXT
             faults.add(unread, reader.rejection_reason(), name, written)
             if column.required and typed[name].null_count:

@@ -68,10 +68,15 @@ class CellReader:
             return _trimmed(cells) if self._spelling.trim_text else cells, None
         data = bytes_of(cells)
         foreign = b"" if self._is_plain else data.translate(None, self.parser.alphabet)
+        is_plain = not foreign
+        if b" " in foreign and not self._spelling.strict:
+            cells = pc.ascii_trim(cells, " ")
+            data = bytes_of(cells)
+            foreign = data.translate(None, self.parser.alphabet)
         if not foreign.translate(None, self._null_bytes) and not ambiguity.is_unsettled:
             values = self.parser.quickly(self._without_nulls(cells, data, foreign), data)
             if values is not None:
-                self._is_plain = not (foreign or self._may_be_empty) and self._spelling.null_values is None
+                self._is_plain = is_plain and not self._may_be_empty and self._spelling.null_values is None
                 return values, None
             if not self._may_be_empty:
                 self._may_be_empty, self._is_plain = True, False
