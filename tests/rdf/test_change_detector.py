@@ -37,7 +37,9 @@ def test_dumps_become_creations_updates_and_deletions(project):
 
 def test_time_moves_on_when_the_clock_is_set_back(project, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr("jvrunner.running.Settings", partial(Settings, started=datetime(2999, 1, 1, tzinfo=UTC).timestamp()))
+        later.setattr(
+            "jvrunner.running.Settings", partial(Settings, started=datetime(2999, 1, 1, tzinfo=UTC).timestamp())
+        )
         detect(project, A)
     detect(project, A2)
     detect(project, A)

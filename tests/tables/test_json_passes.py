@@ -93,6 +93,17 @@ def test_each_number_that_fits_is_parsed_to_the_nearest_float(number):
         assert queries.parse(fitting.lines, floats.types.fields) == {"v": expected["v"]}
 
 
+@pytest.mark.parametrize("style", ["{!r}", "{:.17g}", "{:.15f}", "{:.16e}"])
+@pytest.mark.parametrize("last", ["0.5", "9.0000000000000001", "1.00000000000000000001"])
+def test_long_floats_stay_floats_unless_one_would_lose_a_digit(monkeypatch, style, last):
+    monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 500)
+    rng = random.Random(1)
+    numbers = [*(style.format(rng.uniform(-90, 90)) for _ in range(200)), last]
+    blocks = blocks_of_lines("in", ["".join(f'{{"v":{number}}}\n' for number in numbers).encode()])
+    values = pa.Table.from_batches(tabulated("in", blocks, keeps_json=False))["v"].to_pylist()
+    assert values == (list(map(float, numbers)) if last == "0.5" else numbers)
+
+
 def test_a_column_that_is_mixed_already_takes_any_scalar_as_it_is_written(monkeypatch):
     monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 40)
     data = b'{"n":1,"v":1.10}\n{"n":1,"v":"a"}\n{"n":1,"v":true}\n' * 9
@@ -107,10 +118,10 @@ def test_a_zero_keeps_its_sign_whatever_its_block_holds(monkeypatch):
 
 
 def test_a_record_without_keys_keeps_its_place_among_those_that_fit(monkeypatch):
-    monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 1)
-    blocks = blocks_of_lines("in", [b'{"v":1}\n' * 5 + b'{}\f\n{"v":2}'])
+    monkeypatch.setattr("jvrunner.formats.json_blocks.BLOCK_BYTES", 32)
+    blocks = blocks_of_lines("in", [b'{"v":1}\n' * 18 + b'{}\f\n{"v":2}\n'])
     rows = pa.Table.from_batches(map(as_written, tabulated("in", blocks, keeps_json=True)))
-    assert rows["v"].to_pylist() == ["1"] * 5 + [None, "2"]
+    assert rows["v"].to_pylist() == ["1"] * 18 + [None, "2"]
 
 
 def test_text_that_waits_has_no_name_that_a_kill_could_leave_behind(monkeypatch, tmp_path):

@@ -77,10 +77,12 @@ def fits_a_float(number: str) -> bool:
     """Whether its float is written with the same digits: as few as will do, or up to 17, as C programs print them."""
     if _WHOLE.fullmatch(number):
         return len(number) <= _PRINTED_DIGITS and abs(int(number)) < 2**53
+    nearest, digits = float(number), number.lower().partition("e")[0].replace(".", "").lstrip("-0")
+    printed = f"{nearest:#.{min(len(digits), _PRINTED_DIGITS)}g}"
+    if printed == number:
+        return True
     with suppress(InvalidOperation):
-        exact, nearest = Decimal(number), float(number)
-        digits = min(len(exact.as_tuple().digits), _PRINTED_DIGITS)
-        return exact in (Decimal(repr(nearest)), Decimal(f"{nearest:.{digits - 1}e}"))
+        return Decimal(number) in (Decimal(repr(nearest)), Decimal(printed))
     return False
 
 
@@ -128,9 +130,10 @@ def numbers_of(texts: pa.Array) -> pa.Array | None:
         if not any(mark in data for mark in b".eE"):
             return texts.cast(pa.int64())
         floats = texts.cast(pa.float64())
-        if not any(mark in data for mark in b"eE") and pc.max(pc.binary_length(texts)).as_py() <= _SURE_DIGITS:
-            return floats
-        doubtful = pc.match_substring_regex(texts, f"^{DOUBTFUL_NUMBER}")
+        if any(mark in data for mark in b"eE"):
+            doubtful = pc.match_substring_regex(texts, f"^{DOUBTFUL_NUMBER}")
+        else:
+            doubtful = pc.greater(pc.binary_length(texts), _SURE_DIGITS)
         if not doubtful.true_count:
             return floats
         long = texts.filter(doubtful)

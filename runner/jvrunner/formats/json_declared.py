@@ -25,7 +25,7 @@ from jvrunner.rows import traced
 from jvrunner.rows.json_texts import split_lines
 from jvrunner.schema import Base, Column, RowType
 
-_BLOCKS_AT_ONCE, _MOST_CELLS = 4, 2**18
+_BLOCKS_AT_ONCE, _MOST_CELLS = 2, 2**18
 _READ_ALIKE = {
     pa.int64(): (Base.INTEGER, Base.DECIMAL, Base.TIMESTAMP),
     pa.float64(): (Base.DECIMAL,),

@@ -27,7 +27,7 @@ from jvrunner.rows.json_texts import Objects
 from jvrunner.rows.written import records_of, taken, with_records
 from jvrunner.values.spool import Spool
 
-_BLOCKS_AT_ONCE = 4
+_BLOCKS_AT_ONCE = 2
 """They share the cost of a pattern and of a query."""
 
 

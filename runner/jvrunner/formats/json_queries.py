@@ -10,7 +10,7 @@ import pyarrow as pa
 from jvrunner.formats.unifying import JSON
 from jvrunner.rows import as_type
 
-FEW_BLOCKS = 4
+FEW_BLOCKS = 2
 """A `Tabulator` reads so many in the time that DuckDB takes to start."""
 
 _SQL_TYPES = {pa.int64(): "BIGINT", pa.float64(): "DOUBLE", pa.string(): "VARCHAR"}

@@ -20,7 +20,7 @@ from jvrunner.rows import bytes_of, joined
 from jvrunner.rows.json_texts import split_lines
 from jvrunner.rows.strings import one_value
 
-_MOST_CELLS = 2**23
+_MOST_CELLS = 3 * 2**22
 """For a block, where each object is taken to cost a cell in every column."""
 _MOST_OTHERS = 1 / 3
 """Of a block. Beyond that, parting the lines and joining their rows costs more than it saves."""
@@ -73,11 +73,13 @@ class Shape:
         return None if _length_of_keys(self.types) + len(pattern) // 6 > _MOST_STATES else pattern  # As measured.
 
     def _split_by_line(self, block: Block, pattern: str) -> tuple[Block, Block]:
+        with_long_floats = Patterns(self.huge, self.mixed, LONG_NUMBER).record(self.types)
+        if _all_lines_match(one_value(block.lines), with_long_floats).true_count and _has_long_floats(block.lines):
+            return block, Block.empty()
         lines = split_lines(block.lines)
         is_other = _differ(lines, pattern)
-        if _has_long_floats(others := lines.filter(is_other)):
-            pattern = Patterns(self.huge, self.mixed, LONG_NUMBER).record(self.types)
-            is_other = pc.replace_with_mask(is_other, is_other, _differ(others, pattern))
+        if _has_long_floats(bytes_of(others := lines.filter(is_other))):
+            is_other = pc.replace_with_mask(is_other, is_other, _differ(others, with_long_floats))
         if not is_other.true_count:
             return block, Block.empty()
         if is_other.true_count > _MOST_OTHERS * block.count:
@@ -116,9 +118,9 @@ def _differ(lines: pa.Array, pattern: str) -> pa.Array:
     return pc.invert(pc.match_substring_regex(lines.view(pa.binary()), f"^{pattern}$"))
 
 
-def _has_long_floats(lines: pa.Array) -> bool:
+def _has_long_floats(text: bytes) -> bool:
     """Whether there are long fractions, and floats hold them all. Those in strings count too, which does no harm."""
-    words = pc.ascii_split_whitespace(pa.array([bytes_of(lines).translate(_ONLY_NUMBERS)], pa.string())).values
+    words = pc.ascii_split_whitespace(pa.array([text.translate(_ONLY_NUMBERS)], pa.string())).values
     words = words.filter(pc.greater(pc.binary_length(words), len("0.") + 14))
     fractions = words.filter(pc.match_substring_regex(words, f"^{FRACTION}$"))
     return len(fractions) > 0 and numbers_of(fractions) is not None
