@@ -4,7 +4,9 @@ import json
 from decimal import Decimal
 
 import pyoxigraph as ox
+import pytest
 
+from jvrunner import RunFailed
 from probes import emit, script
 from project import chain, channel
 from rdf.feeds import events, publish, served
@@ -97,6 +99,21 @@ def test_replicas_share_merged_messages(project):
     assert sorted(project.collected()) == sorted(f"[{n}]" for n in numbers(300) * 2)
     shares = [tally.sent for name, tally in summary.processors.items() if name.startswith("c")]
     assert len(shares) == 2 and all(shares) and sum(shares) == 600
+
+
+def test_replicas_refuse_a_document_that_they_would_each_get_a_part_of(project):
+    project.write("in.nt", f'<urn:a> <urn:b> "{"x" * 1000}" .\n' * 4500)
+    steps = ['jvm:LocalFileExtractor ; jvm:filePath "in.nt"', "jvm:RdfInterpreter"]
+    with pytest.raises(RunFailed, match=r"it takes in\.nt as one message, which its copies cannot share"):
+        project.run(runners() + chain(*steps, act("js", "measure", "jvm:replicas 2"), "probe:Collect"))
+
+
+def test_replicas_share_the_members_of_an_event_stream(project):
+    publish(project, events(*range(7)), "jvm:pageSize 2")
+    with served(project / "feed") as url:
+        steps = [f'jvm:LdesExtractor ; jvm:url "{url}/"', act("js", "measure", "jvm:replicas 2"), "probe:Collect"]
+        project.run(runners() + chain(*steps))
+    assert len(project.collected()) == 7
 
 
 def test_ldes_client_reads_our_feed_into_our_interpreter(project):

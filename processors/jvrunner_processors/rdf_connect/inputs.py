@@ -24,7 +24,7 @@ class _Whole(NamedTuple):
     name: str
 
 
-async def feed(inlet: Inlet | CheckedInlet, messages: AsyncIterable[Any]) -> None:
+async def feed(inlet: Inlet | CheckedInlet, messages: AsyncIterable[Any], *, is_replica: bool) -> None:
     """A file, a text or a document of quads makes one message, however many pieces it comes in."""
     current: _Whole | None = None
     offset = 0
@@ -36,6 +36,9 @@ async def feed(inlet: Inlet | CheckedInlet, messages: AsyncIterable[Any]) -> Non
         current = whole
         if whole is None:
             await _send(inlet, message)
+        elif is_replica:
+            name = whole.name or "its input"
+            raise Fatal(f"it takes {name} as one message, which its copies cannot share\n  remove jvm:replicas")
         elif whole.kind == "file":
             if message["offset"] != offset:
                 raise Fatal(f"it is sent two files named {whole.name} at once, and cannot tell their pieces apart")

@@ -110,7 +110,7 @@ class ForeignProcessor(Processor):
         async for messages in reader.segments():
             if reader.is_endless:
                 self._resume()
-            await feed(destination, regrouped(messages) if reader.is_merged else messages)
+            await feed(destination, regrouped(messages) if reader.is_merged else messages, is_replica=self.is_replica())
             await inlet.all_processed()
         await inlet.close()
 

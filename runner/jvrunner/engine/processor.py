@@ -96,6 +96,10 @@ class Processor:
         """Whether nothing will be committed, as in a preview or a test. A source should then leave no trace."""
         return self._jvrunner_context.is_dry_run
 
+    def is_replica(self) -> bool:
+        """Whether it is one of several copies, and so gets only some of the messages."""
+        return self._jvrunner_context.step.placement.replicas > 1
+
     def mask_secrets(self, text: str) -> str:
         """The text with the pipeline's secrets masked. The runner does this itself to errors, logs and rejects."""
         return self._jvrunner_context.pipeline.secrets.redact(text)
