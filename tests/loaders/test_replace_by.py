@@ -60,15 +60,59 @@ def test_with_a_key_a_row_may_move_to_another_group(database):
 
 def test_the_last_version_of_a_parent_counts_even_if_it_is_empty(project, any_database):
     def load(*versions):
-        project.write("in.json", json.dumps([{"g": g, "items": [{"v": v} for v in values]} for g, values in versions]))
-        steps = 'jvm:TableExtractor ; jvm:source "in.json"', UNNEST, any_database.step(BY_G)
-        return sum(each.count for each in project.run(chain(*steps)).written)
+        return sum(each.count for each in load_through(project, [any_database.step(BY_G)], *versions).written)
 
     load((1, []))
     load((1, [1, 2]), (2, [3]), (3, [4]), (4, [5]), (5, [6]))
     assert load((1, [7]), (1, [8, 9]), (2, [10]), (2, []), (3, []), (3, [11])) == 3
     load((4, []))
     assert rows(any_database) == [(5, 6), (1, 8), (1, 9), (3, 11)]
+
+
+ONLY_POSITIVE = 'jvm:TableFilter ; jvm:expression "v > 0"'
+
+
+def transformer(given, output, expression):
+    return f"""jvm:TableTransformer ; jvm:inputColumns ( "{given}" ) ; jvm:outputColumn "{output}" ; jvm:uses
+        [ a jvm:Transform ; jvm:from ( [ jvm:name "a" ; jvm:type jvm:integer ] ) ;
+          jvm:to [ jvm:name "r" ; jvm:type jvm:integer ] ; jvm:expression "{expression}" ]"""
+
+
+def load_through(project, steps, *versions):
+    project.write("in.json", json.dumps([{"g": g, "items": [{"v": v} for v in values]} for g, values in versions]))
+    return project.run(chain('jvm:TableExtractor ; jvm:source "in.json"', UNNEST, *steps))
+
+
+def test_a_parent_whose_rows_are_all_filtered_out_loses_its_old_ones(project, any_database):
+    steps = ONLY_POSITIVE, any_database.step(BY_G)
+    load_through(project, steps, (1, [1]), (2, [2]), (3, [3]), (4, [4]), (5, [5]))
+    load_through(project, steps, (1, [0, -1]), (2, [0, 6]), (3, [7]), (3, [0]), (4, [0]), (4, [8]))
+    assert rows(any_database) == [(5, 5), (2, 6), (4, 8)]
+    load_through(project, steps, (2, [0]))
+    assert rows(any_database) == [(5, 5), (4, 8)]
+
+
+def test_a_parent_whose_rows_the_filter_rejects_keeps_its_old_ones(project, sqlite):
+    steps = 'jvm:TableFilter ; jvm:expression "6 / v > 0"', sqlite.step(BY_G)
+    load_through(project, steps, (1, [1]), (2, [2]))
+    load_through(project, steps, (1, [0]), (2, [-1]), (3, [3]))
+    assert rows(sqlite) == [(1, 1), (3, 3)]
+
+
+@pytest.mark.parametrize("column", ["g", "h"])
+@pytest.mark.parametrize("order", [list, reversed])
+def test_groups_may_be_computed_from_the_kept_columns(project, sqlite, column, order):
+    steps = *order([transformer("g", column, "a + 1"), ONLY_POSITIVE]), sqlite.step(f'jvm:replaceBy "{column}"')
+    load_through(project, steps, *((g, [g]) for g in range(1, 6)))
+    load_through(project, steps, (2, []), (4, [0]), (5, [6]), (5, [7]))
+    assert sorted(sqlite.query(f"SELECT {column}, v FROM t")) == [(2, 1), (4, 3), (6, 7)]
+
+
+def test_a_kept_column_that_is_overwritten_from_the_members_is_no_longer_the_parents(project, sqlite):
+    steps = transformer("v", "g", "a"), sqlite.step(BY_G)
+    load_through(project, steps, (7, [1, 2]))
+    load_through(project, steps, (1, []), (8, [3]))
+    assert rows(sqlite) == [(1, 1), (2, 2), (3, 3)]
 
 
 def orders(project, name, *versions):
@@ -111,6 +155,15 @@ def test_a_stream_of_parents(project, database):
         stream.store({"g": [1, 2], "items": [[{"v": 1}], [{"v": 2}]]}, again)
         stream.store({"g": [2], "items": [[]]})
     assert rows(database) == [(1, 3)]
+
+
+def test_a_stream_of_parents_through_a_filter_and_a_transformer(project, sqlite):
+    steps = UNNEST, ONLY_POSITIVE, transformer("g", "g", "floor (6 / a)"), sqlite.step(BY_G)
+    with streaming(project, " ] [ a ".join(steps)) as stream:
+        stream.store({"g": [1, 2, 3], "items": [[{"v": 1}], [{"v": 2}], [{"v": 3}]]})
+        stream.store({"g": [0], "items": [[]]})
+        stream.store({"g": [1, 2], "items": [[{"v": 0}], []]})
+    assert rows(sqlite) == [(2, 3)]
 
 
 def test_lists_within_lists_go_by_the_outermost_parent(project, sqlite):

@@ -13,7 +13,16 @@ from jvrunner import Failure, Processor, Rejection, did_you_mean
 from jvrunner.formats.faults import Faults
 from jvrunner.formats.new_columns import without_misspelt
 from jvrunner.formats.sheets import checked
-from jvrunner.rows import source_of, traced_like
+from jvrunner.rows import (
+    empty_parents,
+    in_place_of,
+    parent_columns,
+    select,
+    source_of,
+    traced_like,
+    with_empty_parents,
+    with_parent_columns,
+)
 from jvrunner.schema import Base, BaseType, Expression, ExpressionError, Numeric, Transform, ValueType, converts
 from jvrunner.schema.checking import check
 from jvrunner.values.ambiguity import settled
@@ -90,8 +99,20 @@ class TableTransformer(_Evaluating):
         values = faults.blanked(values) if self.keep_rows else values
         index = batch.schema.get_field_index(self.output)
         result = batch.append_column(self.output, values) if index < 0 else batch.set_column(index, self.output, values)
-        result = traced_like(result, batch)
+        result = self._with_parents_changed(evaluator, types, traced_like(result, batch))
         return [*faults.rejections(), result] if self.keep_rows else faults.split(result)
+
+    def _with_parents_changed(self, evaluator: Evaluator, types: Types, result: pa.RecordBatch) -> pa.RecordBatch:
+        """Where the rows are the members of lists, the output belongs to their parents only if all inputs do."""
+        parents = empty_parents(result)
+        kept = parent_columns(result) if parents is None else parents.schema.names
+        is_theirs = set(self.inputs) <= set(kept)
+        others = [name for name in kept if name != self.output]
+        if parents is None:
+            return with_parent_columns(result, [*others, self.output] if is_theirs else others)
+        if is_theirs and not isinstance(changed := self._transform(evaluator, types, parents)[-1], Rejection):
+            return with_empty_parents(result, changed)
+        return with_empty_parents(result, with_parent_columns(parents.select(others), others))
 
     def _refuse_type(self, name: str, values: pa.Array, problem: str, faults: Faults) -> None:
         if not self.is_endless():
@@ -125,7 +146,12 @@ class TableFilter(_Evaluating):
         operands = {name: _operand(batch, name, faults) for name in self.get_inputs()}
         wanted, errors = evaluator.evaluate(operands, batch.num_rows)
         faults.add_errors(errors)
-        return faults.split(batch, pc.fill_null(wanted, False))
+        wanted = pc.fill_null(wanted, False)
+        results = faults.split(batch, wanted)
+        if parent_columns(batch):
+            is_dropped = faults.blanked(pc.invert(wanted)).fill_null(False)
+            results += in_place_of(select(batch, is_dropped))
+        return results
 
 
 def _column(batch: pa.RecordBatch, name: str) -> pa.Array:

@@ -5,7 +5,15 @@ from jvrunner.rows.empty import at_least_empty
 from jvrunner.rows.marks import absent_keys, numbers_in_text
 from jvrunner.rows.nested import as_type
 from jvrunner.rows.origins import found_at, lines_of, records_at, select, source_of, traced, traced_like
-from jvrunner.rows.parents import empty_parents, parent_columns, parent_key, parent_numbers, with_empty_parents
+from jvrunner.rows.parents import (
+    empty_parents,
+    in_place_of,
+    parent_columns,
+    parent_key,
+    parent_numbers,
+    with_empty_parents,
+    with_parent_columns,
+)
 from jvrunner.rows.rejects import shown
 from jvrunner.rows.strings import bytes_of, concatenate, joined
 from jvrunner.rows.text import as_text, json_lines, json_values
@@ -23,6 +31,7 @@ __all__ = [
     "empty_parents",
     "formulas_escaped",
     "found_at",
+    "in_place_of",
     "joined",
     "json_lines",
     "json_values",
@@ -40,4 +49,5 @@ __all__ = [
     "traced",
     "traced_like",
     "with_empty_parents",
+    "with_parent_columns",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jvrunner.rows.origins import lines_of, source_of
+from jvrunner.rows.origins import lines_of, source_of, traced
 
 _EMPTY_PARENTS, _PARENTS = b"jvrunner.empty-parents", b"jvrunner.parents"
 _LINES_IN_A_RUN = 2**36
@@ -39,6 +39,10 @@ def parent_columns(batch: pa.RecordBatch) -> list[str]:
     return marked[0] if (marked := _marks(batch)) else []
 
 
+def with_parent_columns(batch: pa.RecordBatch, columns: Sequence[str]) -> pa.RecordBatch:
+    return with_parents(batch, columns, *marked[1:]) if (marked := _marks(batch)) else batch
+
+
 def parent_key(batch: pa.RecordBatch) -> list[str]:
     return marked[2] if (marked := _marks(batch)) else []
 
@@ -62,6 +66,16 @@ def empty_parents(batch: pa.RecordBatch) -> pa.RecordBatch | None:
     """The kept columns of the parents without members, if `batch` tells of any. Such a batch has no rows itself."""
     carried = (batch.schema.metadata or {}).get(_EMPTY_PARENTS)
     return pa.ipc.open_stream(carried).read_next_batch() if carried else None
+
+
+def in_place_of(members: pa.RecordBatch) -> list[pa.RecordBatch]:
+    """What to send for rows that are dropped, since they may be all that their parents have."""
+    if not (members.num_rows and (marked := _marks(members))):
+        return []
+    bare = members.replace_schema_metadata(None)
+    kept = bare.select([name for name in marked[0] if name in bare.schema.names])
+    parents = with_parents(traced(kept, source_of(members), lines_of(members)), *marked)
+    return [with_empty_parents(traced(bare[:0], source_of(members), 1), parents)]
 
 
 def _marks(batch: pa.RecordBatch) -> tuple[list[str], int, list[str]] | None:
