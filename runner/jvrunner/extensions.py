@@ -3,6 +3,7 @@
 from importlib.metadata import EntryPoint, entry_points
 
 from jvrunner.diagnostics import Failure
+from jvrunner.importing import import_module
 
 COMMANDS = "jvrunner.commands"
 CONVERTERS = "jvrunner.converters"
@@ -25,10 +26,12 @@ def load(entries: list[EntryPoint]) -> object:
     """What the entry points of one name point at. Raises `BrokenExtension`."""
     if len(entries) > 1:
         raise BrokenExtension(f"{' and '.join(sorted(map(title, entries)))} have the same name; uninstall one")
+    [entry] = entries
     try:
-        return entries[0].load()
+        import_module(entry.module, built_in=entry.dist is not None and entry.dist.name == "jvrunner")
+        return entry.load()
     except (Exception, SystemExit) as error:
-        raise broken(entries[0], f"cannot be loaded: {type(error).__name__}: {error}") from None
+        raise broken(entry, f"cannot be loaded: {type(error).__name__}: {error}") from None
 
 
 def broken(entry: EntryPoint, problem: str) -> BrokenExtension:

@@ -1,15 +1,22 @@
-"""Imports the module that a declaration names: an installed one, or a file."""
+"""Imports the module that a declaration or an entry point names: an installed one, or a file."""
 
 import importlib
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 
 _MACHINERY = {"importlib", "jvrunner", "jvrunner_folders"}
 
+before_plugin: list[Callable[[], None]] = []
+"""Each is called before a module that does not come with jvrunner is imported."""
 
-def import_module(source: str | Path) -> ModuleType:
+
+def import_module(source: str | Path, *, built_in: bool = False) -> ModuleType:
     """A file is imported as a module of its folder's own package, and anew once that folder's code is edited."""
+    if not built_in:
+        for hook in before_plugin:
+            hook()
     if isinstance(source, str):
         return importlib.import_module(source)
     import jvrunner_folders

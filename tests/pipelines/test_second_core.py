@@ -2,18 +2,14 @@
 
 import os
 import signal
-from pathlib import Path
+import subprocess
 
 import pytest
 
-from project import PREFIXES, chain, eventually
+from packages import install
+from project import PREFIXES, chain
 
 TEN = chain("jvm:Range ; jvm:end 10", 'jvm:JsonLinesLoader ; jvm:file "out.jsonl"')
-
-
-def with_check(project, *lines):
-    project.write("check.py", "import os, time\ndef check(use):\n" + "".join(f"    {line}\n" for line in lines))
-    project.pipeline(f'jvm:Range jvm:check "check.py:check" . {TEN}')
 
 
 def test_the_running_process_imports_no_validator(project):
@@ -55,26 +51,51 @@ def test_an_expression_of_the_greatest_depth_arrives(project):
     assert project.collected() == [{"a": "1"}]
 
 
-def test_what_a_check_prints_is_shown_once(project):
-    with_check(project, "print('checked')")
-    done = project.cli("pipeline.ttl")
-    assert (done.returncode, done.stdout) == (0, "checked\n")
+def test_a_plugins_check_is_imported_and_called_once_by_the_running_process(project):
+    project.write("check.py", "import os\nprint('imported')\ndef check(use):\n    print(os.getpid(), input())")
+    project.pipeline(f'jvm:Range jvm:check "check.py:check" . {TEN}')
+    process = project.start("pipeline.ttl", stdin=subprocess.PIPE)
+    assert process.communicate("typed\n", timeout=60)[0] == f"imported\n{process.pid} typed\n"
+    assert len(project.collected()) == 10
 
 
-@pytest.mark.parametrize("end", ["os._exit(0)", "os.kill(os.getpid(), 9)"])
-def test_nothing_runs_if_the_check_dies(project, end):
-    with_check(project, end)
-    done = project.cli("pipeline.ttl")
-    assert (done.returncode, done.stderr) == (1, "the check of pipeline.ttl ended without a result\n")
-    assert not (project / "out.jsonl").exists()
+def test_a_processor_gets_the_very_value_that_its_parser_returned(project):
+    project.write(
+        "plugin.py",
+        "import dataclasses, jvrunner\n"
+        "FAST = object()\n"
+        "def mode(value):\n"
+        "    return FAST\n"
+        "@dataclasses.dataclass\n"
+        "class Show(jvrunner.Processor):\n"
+        "    mode: object\n"
+        "    async def run(self):\n"
+        "        print(self.mode is FAST)",
+    )
+    project.pipeline(
+        'ex:Mode a jvm:Syntax ; jvm:parser "plugin.py:mode" .'
+        'ex:Show a jvm:Processor ; jvm:implementation "plugin.py:Show" ;'
+        ' sh:property [ sh:path ex:mode ; sh:name "mode" ; sh:maxCount 1 ; jvm:syntax ex:Mode ] .'
+        '[] a ex:Show ; ex:mode "fast" .'
+    )
+    assert project.cli("pipeline.ttl").stdout == "True\n"
+
+
+def test_an_installed_language_is_read_by_the_running_process(project, monkeypatch):
+    package = install(project, monkeypatch, "speaking")
+    (package / "__init__.py").write_text("import os\ndef read(description, path, text):\n    print(os.getpid())")
+    project.write("site/speaking-1.dist-info/entry_points.txt", "[jvrunner.languages]\nsay = speaking:read\n")
+    project.write("model.say", "")
+    process = project.start("model.say")
+    assert process.communicate(timeout=60)[0] == f"{process.pid}\n"
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_slow_check_ends_with_its_run(project, stop):
-    with_check(project, "open(f'pid-{os.getpid()}', 'w')", "time.sleep(100)")
+    os.mkfifo(project / "slow.ttl")
+    project.pipeline(f"<> owl:imports <slow.ttl> . {TEN}")
     process = project.start("pipeline.ttl")
-    [mark] = eventually(lambda: list(Path(project.folder).glob("pid-*")))
-    assert mark.name != f"pid-{process.pid}"
-    process.send_signal(stop)
-    process.communicate(timeout=30)  # It returns only once the child has closed its output too.
+    with (project / "slow.ttl").open("w"):  # It opens once the check waits for its text.
+        process.send_signal(stop)
+        process.communicate(timeout=30)  # It returns only once the child has closed its output too.
     assert process.returncode != 0

@@ -6,15 +6,14 @@ import re
 import socket
 import sys
 import threading
-import traceback
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
 import jvrunner_shapes
-from jvrunner.cli.options import FAILED, leave
-from jvrunner.diagnostics import InvalidPipeline, shown_path
+from jvrunner.diagnostics import InvalidPipeline
+from jvrunner.importing import before_plugin
 from jvrunner.loading import Options, load
 from jvrunner.pipeline import Pipeline
 
@@ -25,6 +24,9 @@ _PICKLED_DEPTH = 10_000
 
 
 def load_on_second_core(file: Path, options: Options) -> Pipeline:
+    """Where the child gives no answer, this process checks the pipeline itself."""
+    if not os.access(file, os.R_OK) or not file.is_file():  # A pipe can be read only once.
+        return load(file, options)
     ours, theirs = socket.socketpair()
     if not (child := os.fork()):
         ours.close()
@@ -38,7 +40,7 @@ def load_on_second_core(file: Path, options: Options) -> Pipeline:
     with suppress(ChildProcessError):  # Whoever started us may ignore SIGCHLD.
         os.waitpid(child, 0)
     if not pickled:
-        leave(f"the check of {shown_path(file)} ended without a result", FAILED)
+        return load(file, options)
     if not isinstance(answer := pickle.loads(pickled), Pipeline):
         raise answer
     return answer
@@ -46,8 +48,6 @@ def load_on_second_core(file: Path, options: Options) -> Pipeline:
 
 def _likely_modules(file: Path) -> list[str]:
     """Those of the built-in processors that it mentions. No plugin's are among them, since nothing is proven yet."""
-    if not os.access(file, os.R_OK) or not file.is_file():  # A pipe can be read only once.
-        return []
     with file.open("rb") as stream:
         words = set(re.findall(rb"\w+", stream.read(_GLANCED_BYTES)))
     declarations = b"".join(map(Path.read_bytes, sorted(Path(jvrunner_shapes.__file__).parent.rglob("*.ttl"))))
@@ -57,14 +57,12 @@ def _likely_modules(file: Path) -> list[str]:
 def _answer(parent: socket.socket, file: Path, options: Options) -> NoReturn:
     try:
         threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+        # What a plugin's check sets up, reads or returns must belong to the process that runs its processor.
+        before_plugin.append(lambda: os._exit(0))
         loaded = _loaded(file, options)
-        for stream in filter(None, (sys.stdout, sys.stderr)):
-            stream.flush()  # A check may have printed.
         sys.setrecursionlimit(_PICKLED_DEPTH)
         parent.sendall(pickle.dumps(loaded))
         parent.shutdown(socket.SHUT_WR)
-    except Exception:
-        traceback.print_exc()
     finally:
         os._exit(0)
 

@@ -30,8 +30,10 @@ async def load_class(step: Step, secrets: Secrets) -> type[Processor]:
     if isinstance(source, Path) and not source.is_file():
         raise refuse(f"there is no file {where}", "jvm:implementation is relative to the Turtle file that holds it")
     try:
-        # Libraries are slow to import. A script stays in this thread, since what it opens may work in no other.
-        module = import_module(source) if isinstance(source, Path) else await asyncio.to_thread(import_module, source)
+        if step.implementation.built_in:  # Its libraries are slow to import.
+            module = await asyncio.to_thread(import_module, source, built_in=True)
+        else:  # What a plugin sets up as it is imported may work in no other thread.
+            module = import_module(source)
     except (Exception, SystemExit) as error:
         raise refuse(f"cannot import {where}: {type(error).__name__}: {error}", import_trace(error)) from None
     found = getattr(module, name, None)

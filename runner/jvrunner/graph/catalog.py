@@ -10,6 +10,7 @@ from rdflib.term import Node
 
 from jvrunner.diagnostics import Location
 from jvrunner.graph.description import Description
+from jvrunner.graph.library import is_built_in
 from jvrunner.graph.vocabulary import JVM, local_name
 
 MAX_NESTING = 100
@@ -27,6 +28,8 @@ class Code:
     location: Location
     installed: bool
     """Whether the statement that names it is part of jvrunner or of an installed package."""
+    built_in: bool
+    """Whether it is part of jvrunner."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ def named_code(description: Description, owner: Node, role: Node) -> list[Code]:
         if predicate == role:
             module, _, name = str(value).rpartition(":")
             source = Path(os.path.normpath(origin.folder / module)) if module.endswith(".py") else module
-            found.append(Code(owner, role, source, name, origin.location, origin.library))
+            found.append(Code(owner, role, source, name, origin.location, origin.library, is_built_in(origin)))
     return found
 
 

@@ -27,7 +27,7 @@ def translate(description: Description, parameters: Mapping[str, str]) -> list[F
                 description.refuse(code.location, "language", "only an installed package can declare a jvm:translator")
                 continue
             try:
-                translator = getattr(import_module(code.module), code.name)
+                translator = getattr(import_module(code.module, built_in=code.built_in), code.name)
             except Exception as error:
                 message = f"cannot load the jvm:translator of {description.show(node)}: {type(error).__name__}: {error}"
                 description.refuse(code.location, "language", message, "repair or uninstall that package")

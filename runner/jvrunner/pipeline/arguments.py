@@ -140,6 +140,6 @@ def _require_portable(parsed: object) -> None:
     """Better to learn now than when a processor first moves to another host."""
     try:
         with suppress(RecursionError):  # A deep stack does not mean that the value is wrong.
-            pickle.loads(pickle.dumps(parsed))
+            pickle.dumps(parsed)
     except Exception as error:
         raise TypeError(f"other hosts get its result by pickle, which fails: {error}") from None

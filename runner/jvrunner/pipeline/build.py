@@ -8,7 +8,6 @@ from rdflib.term import Node
 
 from jvrunner.graph.catalog import Catalog, Declaration, Port, named_code
 from jvrunner.graph.description import Description
-from jvrunner.graph.library import is_built_in
 from jvrunner.graph.vocabulary import JVM, local_name
 from jvrunner.pipeline.arguments import Arguments
 from jvrunner.pipeline.flow import Flow
@@ -121,8 +120,7 @@ def outermost(description: Description, node: Node) -> Node:
 
 def _implementation(description: Description, declaration: Declaration) -> Implementation:
     for code in named_code(description, declaration.iri, JVM.implementation):
-        built_in = is_built_in(description.origin(declaration.iri))
-        return Implementation(code.module, code.name, code.location, built_in)
+        return Implementation(code.module, code.name, code.location, code.built_in)
     return Implementation("", "", description.origin(declaration.iri).location)
 
 

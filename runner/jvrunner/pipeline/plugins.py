@@ -51,7 +51,7 @@ class Plugins:
             self._refuse(code, f"there is no file {where}", "a file is relative to the Turtle file that names it")
             return None
         try:
-            module = import_module(code.module)
+            module = import_module(code.module, built_in=code.built_in)
         except (Exception, SystemExit) as error:
             self._refuse(code, f"cannot import {where}: {type(error).__name__}: {error}", import_trace(error))
             return None
