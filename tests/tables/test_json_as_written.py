@@ -222,3 +222,15 @@ def test_a_literal_has_the_datatype_of_its_own_value(project, neighbour):
         '"1.1"^^<http://www.w3.org/2001/XMLSchema#double>',
         r'"{\"x\":1}"',
     ]
+
+
+@pytest.mark.parametrize("loader", ['JsonLinesLoader ; jvm:file "out.txt"', 'CSVFileLoader ; jvm:file "out.txt"'])
+def test_a_batch_that_is_formatted_in_slices_gives_the_same_file(project, monkeypatch, loader):
+    project.write("in.jsonl", "".join(f'{{"n":{n},"v":[{n},1.10]}}\n' for n in range(100)))
+    turtle = chain(source("in.jsonl"), f"jvm:{loader}")
+    project.run(turtle)
+    whole = (project / "out.txt").read_text()
+    monkeypatch.setattr("jvrunner.rows.text._SLICE_BYTES", 500)
+    project.run(turtle)
+    assert (project / "out.txt").read_text() == whole
+    assert "[99,1.10]" in whole

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import pyarrow as pa
 from jvrunner import Processor, S3Object, is_batch
 from jvrunner.formats.lines import as_lines
 from jvrunner.formats.threads import thread_count
-from jvrunner.rows import as_text, bytes_of, csv_lines, formulas_escaped, nested_as_written
+from jvrunner.rows import as_text, bytes_of, csv_lines, formulas_escaped, nested_as_written, text_slices
 from jvrunner.schema import Base
 from jvrunner.storing.incoming import aligned, require_table
 from jvrunner.storing.text_file import TextFile
@@ -37,7 +38,8 @@ class CSVFileLoader(Processor):
                     await write(self._lines, [pa.array([name]) for name in batches[0].schema.names])
                 arrived = True
                 for batch in batches:
-                    await write(self._rows, batch)
+                    for rows in text_slices(batch, with_names=False):
+                        await write(self._rows, rows)
                     target.count += batch.num_rows
         require_table(self, arrived)
 
@@ -61,8 +63,17 @@ class JsonLinesLoader(Processor):
         target = self.enlist(TextFile, self.file)
         async with _formatting(target) as write:
             async for messages in self.get_reader().batches():
-                await write(partial(as_lines, bare_text=False), messages)
+                for portion in _portions(messages):
+                    await write(partial(as_lines, bare_text=False), portion)
                 target.count += sum(message.num_rows if is_batch(message) else 1 for message in messages)
+
+
+def _portions(messages: list[Any]) -> Iterator[list[Any]]:
+    for are_batches, group in groupby(messages, is_batch):
+        if are_batches:
+            yield from ([rows] for batch in group for rows in text_slices(batch, with_names=True))
+        else:
+            yield list(group)
 
 
 @asynccontextmanager

@@ -16,7 +16,7 @@ from jvrunner.rows.parents import (
 )
 from jvrunner.rows.rejects import shown
 from jvrunner.rows.strings import bytes_of, concatenate, joined
-from jvrunner.rows.text import as_text, json_lines, json_values
+from jvrunner.rows.text import as_text, json_lines, json_values, text_slices
 from jvrunner.rows.written import as_written, nested_as_written, read_from_json
 
 __all__ = [
@@ -46,6 +46,7 @@ __all__ = [
     "select",
     "shown",
     "source_of",
+    "text_slices",
     "traced",
     "traced_like",
     "with_empty_parents",

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import math
+from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,7 +12,9 @@ from jvrunner.rows.nested import flattened
 from jvrunner.rows.parts import Part, assembled, float_parts, timestamp_parts
 from jvrunner.rows.scalar_text import decimal_text, duration_text, time_text, uuid_text
 from jvrunner.rows.strings import bytes_of, concatenate
+from jvrunner.rows.written import taken
 
+_SLICE_BYTES, _CELL_BYTES = 10 * 2**20, 12
 _BARE = (pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_nested)
 _ESCAPES = {special: json.dumps(special)[1:-1] for special in ("\\", '"', *map(chr, range(0x20)))}
 
@@ -51,6 +55,18 @@ def _nested_text(values: pa.Array) -> pa.Array:
     else:
         texts = json_values(members)
     return concatenate("[", pc.binary_join(pa.ListArray.from_arrays(offsets, texts), ","), "]")
+
+
+def text_slices(batch: pa.RecordBatch, *, with_names: bool) -> Iterator[pa.RecordBatch]:
+    """Slices of a few MB as text, which can be many times as long as its batch where each row repeats the names."""
+    name_bytes = sum(map(len, batch.schema.names)) if with_names else 0
+    text_bytes = batch.nbytes + batch.num_rows * (batch.num_columns * _CELL_BYTES + name_bytes)
+    if text_bytes <= _SLICE_BYTES or batch.num_rows <= 1:
+        yield batch
+        return
+    step = math.ceil(batch.num_rows / math.ceil(text_bytes / _SLICE_BYTES))
+    for start in range(0, batch.num_rows, step):
+        yield taken(batch, pa.arange(start, min(start + step, batch.num_rows)))
 
 
 def json_lines(batch: pa.RecordBatch, end: str = "") -> pa.Array:
