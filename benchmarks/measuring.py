@@ -19,7 +19,7 @@ PREFIXES = (
     "@prefix owl: <http://www.w3.org/2002/07/owl#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .\n"
 )
 PLUGINS = f"<> owl:imports <{(HERE / 'peers/plugins.ttl').absolute().as_uri()}> ."
-PEERS = ["dlt[parquet,postgres,filesystem,sql_database]", "connectorx", "psycopg[binary]", "pandas", "morph-kgc"]
+PEERS = ["dlt[parquet,postgres,filesystem,sql-database]", "connectorx", "psycopg[binary]", "pandas", "morph-kgc"]
 ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"},
     "RUNTIME__DLTHUB_TELEMETRY": "false",

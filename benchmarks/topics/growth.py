@@ -79,8 +79,10 @@ def measure():
     for name in small:
         ten_times, once = side_by_side(large[name], small[name], runs=1, before=clear)
         yield Result(f"{name}, 310 MB", ten_times, "31 MB", once)
+    # It must outlast the ten seconds for which a run waits until its page is opened.
+    long_run = burning(1, messages=10_000)
     with scraping() as port:
-        watched, plain = side_by_side([*burning(1), "--ui-port", port], burning(1))
+        watched, plain = side_by_side([*long_run, "--ui-port", port], long_run)
     yield Result("a long run with /metrics read twice a second", watched, "without", plain, 1 / 1.03)
     for path in WORK.glob("kept-*"):
         path.unlink()

@@ -22,8 +22,8 @@ def posts(count, size, pause=0):
     return printed([sys.executable, HERE / "peers/posts.py", count, size, pause])
 
 
-def burning(replicas):
-    steps = f"[ a jvm:Range ; jvm:end 4000 ] [ a ex:Burn ; jvm:replicas {replicas} ] [ a ex:Sum ]"
+def burning(replicas, messages=4000):
+    steps = f"[ a jvm:Range ; jvm:end {messages} ] [ a ex:Burn ; jvm:replicas {replicas} ] [ a ex:Sum ]"
     return pipeline(f"burn-{replicas}", f"{PLUGINS} [] a jvm:Pipeline ; jvm:chain ( {steps} ) .")
 
 
